@@ -1,0 +1,1 @@
+dimmer_room(actuators dimmer_wire)

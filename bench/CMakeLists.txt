@@ -1,0 +1,8 @@
+# Each NAME.cpp is the program bench_NAME, built only on request. scripts/bench runs every NAME.sh.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(bench_${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(bench_${name} PRIVATE dimmer_app)
+endforeach()
+dimmer_include_parts()

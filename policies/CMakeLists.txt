@@ -1,0 +1,1 @@
+dimmer_room(policies dimmer_model)

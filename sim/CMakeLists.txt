@@ -1,0 +1,2 @@
+find_package(kissfft REQUIRED COMPONENTS SHARED float)
+dimmer_room(sim dimmer_wire kissfft::kissfft)
