@@ -1,0 +1,100 @@
+#include "model/explain.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "model/quantity_text.hpp"
+
+namespace dimmer {
+namespace {
+
+struct CauseText {
+  std::string_view name;
+  std::string_view sentence;
+};
+
+// In the order of CapCause.
+constexpr auto causes = std::to_array<CauseText>({
+    {"uncapped", "not capped: there is room for {cap}"},
+    {"device_limit", "capped at {cap} to keep {device} within {limit}"},
+    {"overload", "cut to {cap} at once, because {device} was overloaded against its {limit}"},
+    {"coming_limit", "capped at {cap}, gliding to a limit that starts soon on {device}"},
+    {"grid_rules", "held at {cap} to keep the site's swing within the grid rules"},
+    {"rising", "at {cap}, rising to {target}"},
+    {"no_gain", "capped at {cap}: its curve gains nothing from more"},
+    {"pinned", "pinned by an operator, now at {cap}"},
+    {"no_readings", "held at {cap} until its racks are read again"},
+    {"shared_host", "at {cap}, the cap of a more important job on its hosts"},
+    {"fixed_rule", "set to {cap} by the policy's rule"},
+});
+static_assert(causes.size() == static_cast<std::size_t>(CapCause::fixed_rule) + 1);
+
+enum class Subject { rack, device, store, job, site };
+
+struct AlertText {
+  std::string_view name;
+  Subject subject;
+  std::string_view sentence;
+};
+
+// In the order of AlertKind.
+constexpr auto alerts = std::to_array<AlertText>({
+    {"rack_silent", Subject::rack, "rack {id} has no fresh reading, so it counts at its caps"},
+    {"rack_frozen", Subject::rack, "the reading of rack {id} is frozen, so it counts at its caps"},
+    {"rack_implausible", Subject::rack, "the reading of rack {id} is implausible and is ignored"},
+    {"cap_not_enforced", Subject::rack, "rack {id} holds a cap of {amount}, above the one commanded"},
+    {"unannounced_load", Subject::rack, "GPUs of rack {id} draw {amount} for a job that nobody announced"},
+    {"meter_silent", Subject::device, "the meter of {id} has no fresh reading"},
+    {"meter_frozen", Subject::device, "the meter of {id} is frozen and is ignored"},
+    {"meter_implausible", Subject::device, "the meter of {id} is implausible and is ignored"},
+    {"feed_lost", Subject::device, "{id} is not energized"},
+    {"overload", Subject::device, "{id} was overloaded by {amount}, so caps were cut at once"},
+    {"limit_unmet", Subject::device, "{id} is {amount} over its limit even at minimum caps"},
+    {"store_unavailable", Subject::store, "store {id} is silent, tripped or not responding"},
+    {"rules_unmet", Subject::site,
+     "the grid rules cannot be assured: storage, floors and caps are {amount} short"},
+    {"rules_yielded", Subject::site, "the grid rules gave way to a limit by {amount}"},
+    {"job_cap_yielded", Subject::job, "job {id} is {amount} a GPU under its pin or lowest acceptable cap"},
+});
+static_assert(alerts.size() == static_cast<std::size_t>(AlertKind::job_cap_yielded) + 1);
+
+const CauseText& text_of(CapCause cause) { return causes[static_cast<std::size_t>(cause)]; }
+const AlertText& text_of(AlertKind kind) { return alerts[static_cast<std::size_t>(kind)]; }
+
+}  // namespace
+
+std::string_view name_of(CapCause cause) { return text_of(cause).name; }
+std::string_view name_of(AlertKind kind) { return text_of(kind).name; }
+
+std::string explain_cap(const Site& site, const Status& status, std::size_t job) {
+  const JobStatus& state = status.jobs[job];
+  return fmt::format(fmt::runtime(text_of(state.cause).sentence), fmt::arg("cap", to_string(state.cap)),
+                     fmt::arg("target", to_string(state.target)),
+                     fmt::arg("device", site.devices[state.device].id),
+                     fmt::arg("limit", to_string(status.devices[state.device].limit)));
+}
+
+std::string subject_of(const Site& site, const std::vector<Job>& jobs, const Alert& alert) {
+  switch (text_of(alert.kind).subject) {
+    case Subject::rack:
+      return site.racks[alert.subject].id;
+    case Subject::device:
+      return site.devices[alert.subject].id;
+    case Subject::store:
+      return site.stores[alert.subject].id;
+    case Subject::job:
+      return jobs[alert.subject].id;
+    case Subject::site:
+      break;
+  }
+  return {};
+}
+
+std::string explain_alert(const Site& site, const std::vector<Job>& jobs, const Alert& alert) {
+  return fmt::format(fmt::runtime(text_of(alert.kind).sentence),
+                     fmt::arg("id", subject_of(site, jobs, alert)),
+                     fmt::arg("amount", to_string(alert.amount)));
+}
+
+}  // namespace dimmer

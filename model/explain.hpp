@@ -1,0 +1,25 @@
+// A step's reasons and alerts, in words.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/job.hpp"
+#include "model/status.hpp"
+
+namespace dimmer {
+
+/// Stable names for programs, such as "device_limit" and "feed_lost".
+std::string_view name_of(CapCause cause);
+std::string_view name_of(AlertKind kind);
+
+/// Why the job at this index of `status.jobs` has its cap.
+std::string explain_cap(const Site& site, const Status& status, std::size_t job);
+
+/// The id of what an alert is about; empty if it is about the whole site.
+std::string subject_of(const Site& site, const std::vector<Job>& jobs, const Alert& alert);
+
+std::string explain_alert(const Site& site, const std::vector<Job>& jobs, const Alert& alert);
+
+}  // namespace dimmer

@@ -1,0 +1,50 @@
+// What a utility asks of the power at the grid connection. The judge of these rules is in sim/.
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "model/units.hpp"
+
+namespace dimmer {
+
+/// No two moments at most `span` apart differ by more than `up` (the later is higher) or `down`.
+/// A direction without a limit is Watts::unbounded().
+struct SwingRule {
+  Seconds span;
+  Watts up;
+  Watts down;
+};
+
+struct FrequencyBand {
+  Hertz low;
+  Hertz high;
+};
+
+/// After keeping only `band`, the peak to peak in any `span` is at most `limit`.
+struct BandSwingRule {
+  FrequencyBand band;
+  Seconds span;
+  Watts limit;
+};
+
+/// In the spectrum of any `window`, no amplitude in `band` exceeds `limit`.
+struct SpectrumRule {
+  FrequencyBand band;
+  Seconds window;
+  Watts limit;
+};
+
+/// In the spectrum of any `window`, `band` holds at most `max_share` of the energy of all that varies.
+struct BandEnergyRule {
+  FrequencyBand band;
+  Seconds window;
+  double max_share = 0;
+};
+
+struct GridRule {
+  std::string name;  ///< as the user wrote it, such as "20MW/60s"
+  std::variant<SwingRule, BandSwingRule, SpectrumRule, BandEnergyRule> form;
+};
+
+}  // namespace dimmer

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/curve.hpp"
+#include "model/units.hpp"
+
+namespace dimmer {
+
+/// What one rack holds.
+struct Platform {
+  std::string name;
+  int hosts = 1;
+  int gpus_per_host = 1;
+  Watts gpu_idle;
+  Watts gpu_min_cap;
+  Watts gpu_max_cap;
+  Watts other_load;                    ///< nameplate of all of one rack but its GPUs
+  std::optional<Watts> gpu_max_floor;  ///< absent: these GPUs have no power floor
+  std::optional<SpeedCurve> curve;     ///< absent: the generic one
+
+  int gpus() const { return hosts * gpus_per_host; }
+  Watts idle_power() const { return other_load + gpus() * gpu_idle; }
+  Watts peak_power() const { return other_load + gpus() * gpu_max_cap; }
+  SpeedCurve speed_curve() const { return curve ? *curve : SpeedCurve::generic(gpu_max_cap); }
+};
+
+/// catalina, clemente, san-miguel and hgx-h100.
+const std::vector<Platform>& built_in_platforms();
+
+}  // namespace dimmer

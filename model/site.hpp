@@ -1,0 +1,106 @@
+// A site: its power tree, racks and storage, with every name resolved to a dense index.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/grid_rule.hpp"
+#include "model/platform.hpp"
+#include "model/units.hpp"
+
+namespace dimmer {
+
+using DeviceIndex = std::size_t;
+using RackIndex = std::size_t;
+using HostIndex = std::size_t;
+using StoreIndex = std::size_t;
+
+/// The device without a parent.
+inline constexpr DeviceIndex grid_connection = 0;
+
+/// The long-time settings of a breaker's trip unit.
+struct Breaker {
+  Watts pickup;
+  Seconds delay = 4_s;
+};
+
+struct Device {
+  std::string id;
+  std::optional<DeviceIndex> parent;  ///< always a lower index
+  Watts limit;                        ///< holds for the mean power over `window`
+  Seconds window = 10_s;
+  Watts other_load;  ///< nameplate of the steady load hung directly on this device
+  Watts cooling;     ///< nameplate of the load here that follows the racks below, with a lag
+  std::optional<Breaker> breaker;
+  std::optional<Watts> generator_limit;  ///< the limit while it runs on generators
+};
+
+struct Rack {
+  std::string id;
+  std::size_t platform = 0;
+  DeviceIndex feed = grid_connection;
+  std::optional<DeviceIndex> second_feed;  ///< the two share the load, and a survivor takes all of it
+  HostIndex first_host = 0;                ///< its hosts follow on from here
+};
+
+enum class StoreKind { bess, bbu, capacitor };
+
+enum class BessMode {
+  follow,    ///< its inverter holds its device's meter at a target
+  setpoint,  ///< it delivers the watts that it is told
+};
+
+/// One BESS, or one rack's BBUs or capacitor trays. Storage power is positive when discharging.
+struct Store {
+  std::string id;     ///< of a rack's store: "GROUP:RACK"
+  std::string group;  ///< the id of the site file's entry
+  StoreKind kind = StoreKind::bess;
+  DeviceIndex device = grid_connection;  ///< where a BESS connects, below that device's meter
+  std::optional<RackIndex> rack;         ///< of BBUs and capacitors, which sit below the rack's reading
+  Watts power;
+  Joules energy;
+  double round_trip = 0.91;
+  double reserve = 0;  ///< the state of charge that is kept for backup
+
+  // BESS only.
+  BessMode mode = BessMode::follow;
+  double target_soc = 0.5;
+  bool peak_shaving = false;  ///< may be spent to put off dimming
+
+  // BBU only.
+  Watts recharge;                     ///< what it draws until it is full again
+  std::optional<Watts> min_recharge;  ///< present if it accepts a charge limit: the lowest one
+};
+
+struct ControlSettings {
+  Seconds period = 1_s;
+  Seconds reaction = 4_s;  ///< the longest time from a change in load to a cap acting
+  double margin = 0.004;   ///< the share of a limit that is left free on a metered device
+  WattsPerSecond cap_down{10};
+  WattsPerSecond cap_up{20};
+  Seconds stale_after = 10_s;  ///< an older reading counts as missing
+  Seconds valid_for = 15_s;    ///< commands expire after this
+  bool lending = true;         ///< whether power that GPUs leave unused may go to others
+};
+
+struct Site {
+  std::string name;
+  std::vector<Platform> platforms;
+  std::vector<Device> devices;  ///< parents before children, so the grid connection is first
+  std::vector<Rack> racks;
+  std::vector<std::string> hosts;  ///< names, rack by rack
+  std::vector<Store> stores;
+  std::vector<GridRule> rules;
+  ControlSettings control;
+
+  const Platform& platform_of(RackIndex rack) const { return platforms[racks[rack].platform]; }
+  RackIndex rack_of(HostIndex host) const;
+  long gpus() const;
+
+  /// Appends a rack with its hosts. Without names they are "RACK-1", "RACK-2" and so on; a lone host
+  /// takes its rack's name.
+  RackIndex add_rack(Rack rack, std::vector<std::string> host_names = {});
+};
+
+}  // namespace dimmer

@@ -1,0 +1,87 @@
+// What a control step found, and why it chose what it did.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/site.hpp"
+
+namespace dimmer {
+
+enum class CapCause {
+  uncapped,
+  device_limit,  ///< `device` has no more room
+  overload,      ///< cut at once, because `device` is overloaded
+  coming_limit,  ///< gliding to a limit that starts soon on `device`
+  grid_rules,
+  rising,   ///< on its way up, at the slew rate or as neighbours come down
+  no_gain,  ///< its curve gains nothing from more
+  pinned,
+  no_readings,  ///< not raised while its racks are silent
+  shared_host,  ///< its hosts take the cap of a more important job
+  fixed_rule,   ///< a baseline's choice
+};
+
+struct JobStatus {
+  Watts cap;     ///< commanded now
+  Watts target;  ///< where the cap is heading
+  Watts floor;
+  double speed = 1;               ///< on its curve at `cap`, over its speed uncapped
+  std::optional<Watts> gpu_draw;  ///< the mean of its working GPUs, if its racks are read
+  CapCause cause = CapCause::uncapped;
+  DeviceIndex device = grid_connection;  ///< the one that `cause` speaks of
+};
+
+struct DeviceStatus {
+  Watts limit;                 ///< in force, before any margin
+  std::optional<Watts> power;  ///< its meter, else the sum of its racks if all are fresh
+  Watts budget;                ///< what may be handed out under it
+  Watts committed;             ///< its load if every GPU rose to its cap
+  Watts lent;                  ///< the part of `committed` that counts on power being left unused
+  Watts unmet;                 ///< the overload that would remain at minimum caps
+};
+
+enum class AlertKind {
+  rack_silent,        ///< subject: a rack
+  rack_frozen,        ///< a rack
+  rack_implausible,   ///< a rack
+  cap_not_enforced,   ///< a rack; amount: the cap that it holds
+  unannounced_load,   ///< a rack; amount: its GPUs' draw
+  meter_silent,       ///< a device
+  meter_frozen,       ///< a device
+  meter_implausible,  ///< a device
+  feed_lost,          ///< a device
+  overload,           ///< a device; amount: by how much
+  limit_unmet,        ///< a device; amount: what minimum caps leave over
+  store_unavailable,  ///< a store
+  rules_unmet,        ///< no subject; amount: the swing that storage, floors and caps cannot cover
+  rules_yielded,      ///< no subject: a limit took precedence over the grid rules; amount: by how much
+  job_cap_yielded,    ///< a job, whose pin or lowest acceptable cap gave way; amount: by how much a GPU
+};
+
+/// A condition that holds in this step. It is listed again in every step for as long as it lasts.
+struct Alert {
+  AlertKind kind = AlertKind::overload;
+  std::size_t subject = 0;  ///< an index into the site, or into Snapshot::jobs
+  Watts amount;
+};
+
+/// What could start now; policies/admission.hpp answers from it between steps. Empty: anything may.
+struct Headroom {
+  std::vector<Watts> devices;            ///< room under each device, without dimming anyone
+  std::vector<Watts> reserved_cap;       ///< by rack: what each free GPU is already counted at
+  std::vector<Watts> starting_cap;       ///< by rack: the cap that its free GPUs hold
+  Watts grid_step = Watts::unbounded();  ///< the rise that the grid rules allow now
+  std::vector<std::string> ready;        ///< ids of the waiting jobs for which room has been made
+  std::vector<bool> energized;           ///< by device
+};
+
+struct Status {
+  std::vector<JobStatus> jobs;  ///< in the order of Snapshot::jobs
+  std::vector<DeviceStatus> devices;
+  std::vector<Alert> alerts;
+  Headroom headroom;
+};
+
+}  // namespace dimmer
