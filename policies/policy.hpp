@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "model/commands.hpp"
+#include "model/snapshot.hpp"
+#include "model/status.hpp"
+
+namespace dimmer::policies {
+
+/// A control law with its state. The daemon, the simulator and replay all drive one through this interface.
+/// It keeps a reference to its site, which must outlive it.
+class Policy {
+ public:
+  virtual ~Policy() = default;
+
+  /// Decides once, overwriting `commands` and `status`. Pass the same two each time, to reuse their memory.
+  /// `now` never goes back.
+  virtual void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) = 0;
+
+  /// Before the first step: the commands that an earlier run left in force.
+  virtual void resume(const Commands& /*in_force*/) {}
+};
+
+/// The `dimmer` policy.
+std::unique_ptr<Policy> make_controller(const Site& site);
+
+}  // namespace dimmer::policies
