@@ -1,0 +1,435 @@
+// Beast parses and Asio moves the bytes. A connection has at most one read and one write in flight, both on
+// its own strand, and takes one request at a time.
+#include "wire/http/server.hpp"
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/ssl.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/write.hpp>
+#include <boost/beast/core/flat_buffer.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
+#include <fmt/core.h>
+
+#include "model/error.hpp"
+
+namespace dimmer::wire::http {
+namespace {
+
+namespace asio = boost::asio;
+namespace beast = boost::beast;
+using asio::ip::tcp;
+using boost::system::error_code;
+using Completion = std::function<void(error_code, std::size_t)>;
+
+constexpr std::size_t head_read_size = 4096;
+constexpr std::size_t body_read_size = 65536;
+/// Closing on unread input resets the connection, and the client may then never see its refusal.
+constexpr Seconds linger_time = 5_s;
+
+asio::steady_timer::duration ticks(Seconds time) {
+  return std::chrono::microseconds{static_cast<long>(time.si() * 1e6)};
+}
+
+asio::ip::address parse_address(const std::string& address, error_code& error) {
+  return asio::ip::make_address(address == "localhost" ? "127.0.0.1" : address, error);
+}
+
+std::string head_text(const Response& response, std::string_view framing) {
+  std::string text = fmt::format("HTTP/1.1 {} {}\r\n", response.status, reason_phrase(response.status));
+  for (const auto& [name, value] : response.headers) {
+    std::string line = name + ": " + value;
+    std::erase_if(line, [](char c) { return c == '\r' || c == '\n'; });
+    text.append(line).append("\r\n");
+  }
+  return text.append(framing).append("\r\n");
+}
+
+class Connection;
+
+/// What a listener's connections share.
+struct Port {
+  Listener settings;
+  std::weak_ptr<asio::io_context> io;
+  std::optional<asio::ssl::context> tls;
+  std::mutex mutex;
+  std::map<Connection*, std::weak_ptr<Connection>> connections;
+};
+
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(tcp::socket socket, std::shared_ptr<Port> port)
+      : port_(std::move(port)), socket_(std::move(socket)), timer_(socket_.get_executor()) {}
+  ~Connection() {
+    const std::lock_guard lock{port_->mutex};
+    port_->connections.erase(this);
+  }
+
+  void on_strand(std::function<void(Connection&)> work) {
+    asio::post(timer_.get_executor(), [self = shared_from_this(), run = std::move(work)] { run(*self); });
+  }
+
+  void start(bool surplus) {
+    error_code ignored;
+    socket_.set_option(tcp::no_delay{true}, ignored);
+    socket_.set_option(tcp::socket::keep_alive{true}, ignored);
+    const Completion begin = [self = shared_from_this(), surplus](error_code error, std::size_t) {
+      if (error) return self->abort();
+      if (!surplus) return self->await_request();
+      self->refuse(429, fmt::format("more than {} connections are open", self->limits().connections));
+    };
+    if (!port_->tls) return begin({}, 0);
+    expire_after(limits().request);
+    tls_.emplace(socket_, *port_->tls);
+    tls_->async_handshake(asio::ssl::stream_base::server, [begin](error_code error) { begin(error, 0); });
+  }
+
+  void answer(Response response) {
+    phase_ = keep_alive_ ? Phase::answering : Phase::closing;
+    const bool bodiless = response.status == 204 || response.status == 304;
+    const std::string length = bodiless ? "" : fmt::format("Content-Length: {}\r\n", response.body.size());
+    const char* fate = !keep_alive_ ? "Connection: close\r\n" : old_ ? "Connection: keep-alive\r\n" : "";
+    std::string head = head_text(response, length + fate);
+    if (bodiless || head_only_) return write(std::move(head));
+    if (response.body.size() < body_read_size) return write(std::move(head) + response.body);
+    write(std::move(head));
+    write(std::move(response.body));
+  }
+
+  void start_stream(const Response& head) {
+    phase_ = Phase::streaming;
+    write(head_text(head, "Connection: close\r\n") + head.body);
+    read();
+  }
+
+  void send(std::string bytes) {
+    if (phase_ != Phase::streaming) return;
+    if (unsent_ > limits().stream_buffer) return abort();
+    write(std::move(bytes));
+  }
+
+  void close() {
+    if (phase_ == Phase::lingering) return;
+    phase_ = Phase::closing;
+    if (outbox_.empty()) linger();
+  }
+
+  void abort() {
+    gone_ = true;
+    error_code ignored;
+    socket_.close(ignored);
+    timer_.cancel();
+  }
+
+  bool gone() const { return gone_; }
+
+ private:
+  enum class Phase { idle, head, body, handling, answering, streaming, closing, lingering };
+
+  const Limits& limits() const { return port_->settings.limits; }
+
+  void expire_after(Seconds time) {
+    timer_.expires_after(ticks(time));
+    timer_.async_wait([weak = weak_from_this()](error_code error) {
+      const auto self = weak.lock();
+      if (error || !self || self->timer_.expiry() > asio::steady_timer::clock_type::now()) return;
+      if (self->phase_ != Phase::head && self->phase_ != Phase::body) return self->abort();
+      self->refuse(408, fmt::format("the request took more than {} s", self->limits().request.si()));
+    });
+  }
+
+  void never_expire() { timer_.expires_at(asio::steady_timer::time_point::max()); }
+
+  void await_request() {
+    phase_ = Phase::idle;
+    head_only_ = false;
+    parser_.emplace();
+    parser_->header_limit(static_cast<std::uint32_t>(limits().headers));
+    parser_->body_limit(std::numeric_limits<std::uint64_t>::max());
+    expire_after(limits().idle);
+    parse();
+  }
+
+  void read() {
+    if (reading_ || gone_) return;
+    reading_ = true;
+    const bool bulk = phase_ == Phase::body || phase_ == Phase::lingering;
+    const auto room = inbox_.prepare(bulk ? body_read_size : head_read_size);
+    const Completion done = [self = shared_from_this()](error_code error, std::size_t size) {
+      self->on_read(error, size);
+    };
+    tls_ ? tls_->async_read_some(room, done) : socket_.async_read_some(room, done);
+  }
+
+  void on_read(error_code error, std::size_t size) {
+    reading_ = false;
+    // A client may close its sending side and still want the answer.
+    if (phase_ == Phase::handling || phase_ == Phase::answering || phase_ == Phase::closing) {
+      return inbox_.commit(size);
+    }
+    if (error) return abort();
+    if (phase_ == Phase::streaming || phase_ == Phase::lingering) return read();
+    inbox_.commit(size);
+    parse();
+  }
+
+  void parse() {
+    if (phase_ == Phase::idle && inbox_.size() > 0) {
+      phase_ = Phase::head;
+      expire_after(limits().request);
+    }
+    while (inbox_.size() > 0) {
+      error_code error;
+      inbox_.consume(parser_->put(inbox_.data(), error));
+      if (error == beast::http::error::need_more && inbox_.size() <= limits().headers) break;
+      if (error) return refuse_for(error);
+      if (phase_ == Phase::head && parser_->is_header_done() && !accept_head()) return;
+      if (parser_->is_done()) return dispatch();
+    }
+    read();
+  }
+
+  bool accept_head() {
+    const auto& message = parser_->get();
+    request_ = {std::string{message.method_string()}, std::string{message.target()}, {}, {}};
+    for (const auto& field : message) request_.headers.emplace_back(field.name_string(), field.value());
+    keep_alive_ = parser_->keep_alive();
+    head_only_ = request_.method == "HEAD";
+    old_ = message.version() < 11;
+    phase_ = Phase::body;
+    if (parser_->is_done()) return true;
+
+    Screening screening = port_->settings.screen ? port_->settings.screen(request_) : Screening{};
+    body_limit_ = screening.body_limit.value_or(limits().body);
+    if (screening.refusal) {
+      keep_alive_ = false;
+      answer(std::move(*screening.refusal));
+    } else if (parser_->content_length().value_or(0) > body_limit_) {
+      refuse_for(beast::http::error::body_limit);
+    } else {
+      parser_->body_limit(body_limit_);
+      if (beast::iequals(message["Expect"], "100-continue")) write("HTTP/1.1 100 Continue\r\n\r\n");
+    }
+    return phase_ == Phase::body;
+  }
+
+  void dispatch();
+
+  Response refusal(int status, const std::string& cause) const {
+    if (port_->settings.refusal) return port_->settings.refusal(status, cause);
+    return {status, {{"Content-Type", "text/plain"}}, cause + "\n"};
+  }
+
+  void refuse(int status, const std::string& cause) {
+    keep_alive_ = false;
+    answer(refusal(status, cause));
+  }
+
+  void refuse_for(error_code error) {
+    if (error == beast::http::error::body_limit) {
+      refuse(413, fmt::format("the body is larger than {} bytes", body_limit_));
+    } else if (error == beast::http::error::header_limit || error == beast::http::error::need_more) {
+      refuse(431, fmt::format("the headers are larger than {} bytes", limits().headers));
+    } else {
+      refuse(400, "this is not valid HTTP: " + error.message());
+    }
+  }
+
+  void write(std::string bytes) {
+    unsent_ += bytes.size();
+    outbox_.push_back(std::move(bytes));
+    if (outbox_.size() == 1) write_next();
+  }
+
+  void write_next() {
+    if (phase_ != Phase::body) expire_after(limits().idle);
+    const Completion done = [self = shared_from_this()](error_code error, std::size_t size) {
+      error ? self->abort() : self->on_written(size);
+    };
+    const auto bytes = asio::buffer(outbox_.front());
+    tls_ ? asio::async_write(*tls_, bytes, done) : asio::async_write(socket_, bytes, done);
+  }
+
+  void on_written(std::size_t size) {
+    unsent_ -= size;
+    outbox_.pop_front();
+    if (!outbox_.empty()) return write_next();
+    if (phase_ == Phase::answering) return await_request();
+    if (phase_ == Phase::closing) return linger();
+    if (phase_ == Phase::streaming) never_expire();
+  }
+
+  void linger() {
+    phase_ = Phase::lingering;
+    expire_after(linger_time);
+    if (tls_ && !reading_) {
+      return tls_->async_shutdown([self = shared_from_this()](error_code) { self->drain(); });
+    }
+    drain();
+  }
+
+  void drain() {
+    if (!reading_) tls_.reset();
+    error_code ignored;
+    socket_.shutdown(tcp::socket::shutdown_send, ignored);
+    read();
+  }
+
+  std::shared_ptr<Port> port_;
+  tcp::socket socket_;
+  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
+  asio::steady_timer timer_;
+  beast::flat_buffer inbox_;
+  std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
+  Request request_;
+  std::deque<std::string> outbox_;
+  std::size_t unsent_ = 0;
+  std::size_t body_limit_ = 0;
+  Phase phase_ = Phase::idle;
+  bool reading_ = false;
+  bool keep_alive_ = false;
+  bool head_only_ = false;
+  bool old_ = false;  ///< HTTP/1.0
+  std::atomic<bool> gone_ = false;
+};
+
+void accept_next(const std::shared_ptr<tcp::acceptor>& acceptor, const std::shared_ptr<Port>& port) {
+  const asio::any_io_executor strand = asio::make_strand(acceptor->get_executor());
+  acceptor->async_accept(strand, [acceptor, port](error_code error, tcp::socket socket) {
+    if (error) {  // Out of file descriptors, most likely: let some connections end first.
+      const auto pause = std::make_shared<asio::steady_timer>(acceptor->get_executor(), ticks(100_ms));
+      return pause->async_wait([pause, acceptor, port](error_code) { accept_next(acceptor, port); });
+    }
+    const auto connection = std::make_shared<Connection>(std::move(socket), port);
+    std::unique_lock lock{port->mutex};
+    port->connections.emplace(connection.get(), connection);
+    const std::size_t open = port->connections.size();
+    lock.unlock();
+    // Even a refusal holds a connection for a moment, so beyond twice the limit there is none.
+    const std::size_t limit = port->settings.limits.connections;
+    if (open <= 2 * limit) connection->on_strand([surplus = open > limit](auto& c) { c.start(surplus); });
+    accept_next(acceptor, port);
+  });
+}
+
+void load_tls(asio::ssl::context& context, const ServerTls& files) {
+  SSL_CTX_set_min_proto_version(context.native_handle(), TLS1_2_VERSION);
+  error_code error;
+  context.use_certificate_chain_file(files.certificate_chain, error);
+  if (error)
+    throw InputError{"no PEM certificate can be read: " + error.message()}.at(files.certificate_chain);
+  context.use_private_key_file(files.private_key, asio::ssl::context::pem, error);
+  if (error) throw InputError{"not the certificate's PEM key: " + error.message()}.at(files.private_key);
+}
+
+}  // namespace
+
+class Reply::Channel {
+ public:
+  std::shared_ptr<asio::io_context> io;  ///< a reply may outlive its server, but a socket not its context
+  std::shared_ptr<Connection> connection;
+  std::atomic<bool> answered = false;
+};
+
+void Connection::dispatch() {
+  phase_ = Phase::handling;
+  never_expire();
+  request_.body = std::move(parser_->get().body());
+  if (inbox_.capacity() >= body_read_size) inbox_.shrink_to_fit();
+  // This read keeps an unanswered connection open until its client leaves.
+  if (inbox_.size() == 0) read();
+  const Reply reply{std::make_shared<Reply::Channel>(port_->io.lock(), shared_from_this())};
+  try {
+    port_->settings.handler(std::move(request_), reply);
+  } catch (const std::exception& error) {
+    reply(refusal(500, error.what()));
+  }
+}
+
+void Reply::operator()(Response response) const {
+  if (channel_->answered.exchange(true)) return;
+  channel_->connection->on_strand([r = std::move(response)](auto& c) mutable { c.answer(std::move(r)); });
+}
+
+void Reply::start_stream(Response head) const {
+  if (channel_->answered.exchange(true)) return;
+  channel_->connection->on_strand([r = std::move(head)](auto& c) { c.start_stream(r); });
+}
+
+bool Reply::send(std::string bytes) const {
+  if (channel_->connection->gone()) return false;
+  channel_->connection->on_strand([b = std::move(bytes)](auto& c) mutable { c.send(std::move(b)); });
+  return true;
+}
+
+void Reply::close() const {
+  channel_->answered = true;
+  channel_->connection->on_strand(&Connection::close);
+}
+
+bool is_loopback(const std::string& address) {
+  error_code error;
+  return parse_address(address, error).is_loopback() && !error;
+}
+
+std::string reason_phrase(int status) {
+  return std::string{beast::http::obsolete_reason(beast::http::int_to_status(static_cast<unsigned>(status)))};
+}
+
+struct Server::Engine {
+  std::shared_ptr<asio::io_context> io = std::make_shared<asio::io_context>();
+  asio::executor_work_guard<asio::io_context::executor_type> work{io->get_executor()};
+  std::vector<std::pair<std::shared_ptr<tcp::acceptor>, std::shared_ptr<Port>>> ports;
+  std::vector<std::jthread> threads;
+};
+
+Server::Server(unsigned threads) : engine_(std::make_unique<Engine>()) {
+  for (unsigned i = 0; i < threads; ++i) engine_->threads.emplace_back([io = engine_->io] { io->run(); });
+}
+
+Server::~Server() { stop(); }
+
+std::uint16_t Server::listen(Listener listener) {
+  const auto port = std::make_shared<Port>(std::move(listener), engine_->io);
+  const Listener& settings = port->settings;
+  if (settings.tls) load_tls(port->tls.emplace(asio::ssl::context::tls_server), *settings.tls);
+  error_code error;
+  const tcp::endpoint endpoint{parse_address(settings.address, error), settings.port};
+  if (error) throw InputError{quote(settings.address) + " is not an IP address"};
+  try {
+    const auto acceptor = std::make_shared<tcp::acceptor>(*engine_->io, endpoint);
+    const std::uint16_t bound = acceptor->local_endpoint().port();
+    engine_->ports.emplace_back(acceptor, port);
+    accept_next(acceptor, port);
+    return bound;
+  } catch (const boost::system::system_error& failure) {
+    throw InputError{
+        fmt::format("cannot listen on {}:{}: {}", settings.address, settings.port, failure.code().message())};
+  }
+}
+
+void Server::stop() {
+  engine_->io->stop();
+  engine_->threads.clear();
+  for (const auto& [acceptor, port] : engine_->ports) {
+    error_code ignored;
+    acceptor->close(ignored);
+    std::unique_lock lock{port->mutex};
+    const auto connections = port->connections;
+    lock.unlock();
+    for (const auto& entry : connections) {
+      if (const auto connection = entry.second.lock()) connection->abort();
+    }
+    port->settings.handler = nullptr;  // It may hold replies, which hold the context.
+  }
+  engine_->ports.clear();
+}
+
+}  // namespace dimmer::wire::http
