@@ -1,0 +1,45 @@
+// An HTTP/1.1 client with deadlines, keep-alive and verified TLS. It follows no redirects and uses no proxy.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "wire/http/message.hpp"
+#include "wire/http/url.hpp"
+#include "wire/loop.hpp"
+#include "wire/result.hpp"
+
+namespace dimmer::wire::http {
+
+struct ClientOptions {
+  std::string ca_file;  ///< the certificates to trust; empty: the system's
+  std::size_t max_connections = 2;
+  std::size_t max_reply_bytes = 16 << 20;
+};
+
+/// The connections to one server. Use it on its loop's thread only.
+class Client {
+ public:
+  /// Throws InputError if the CA file cannot be read. The URL's target is not used.
+  Client(Loop& loop, Url server, const ClientOptions& options = {});
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  /// Requests under way are dropped without their callbacks.
+  ~Client();
+
+  /// Calls `done` once, later, on the loop. A reply of any status is a success. `timeout` covers everything,
+  /// the wait for a free connection included.
+  void send(const Request& request, Seconds timeout, Callback<Response> done);
+
+  const Url& server() const;
+
+ private:
+  class Pool;
+  std::shared_ptr<Pool> pool_;
+};
+
+/// One request on a connection of its own, blocking: for command-line tools and tests.
+Result<Response> fetch(const Url& server, const Request& request, Seconds timeout = 10_s,
+                       const ClientOptions& options = {});
+
+}  // namespace dimmer::wire::http
