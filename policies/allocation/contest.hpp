@@ -1,0 +1,60 @@
+// Which devices cannot give some claims all that they ask for, and who draws on those devices.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "policies/allocation/problem.hpp"
+
+namespace dimmer::policies {
+
+/// A claim asks for up to `watts` more on each of its GPUs.
+struct Request {
+  std::size_t claim = 0;
+  double watts = 0;
+};
+
+/// The claims' draws turned round, for the devices that are short. Building one costs time in proportion to
+/// the requests' draws and not to the site, so a tier of one job is cheap.
+class Contest {
+ public:
+  struct Entry {
+    std::uint32_t request = 0;
+    double gpus = 0;
+  };
+
+  struct Row {
+    DeviceIndex device = 0;
+    double room = 0;  ///< watts
+    double gpus = 0;  ///< of all its entries
+    std::uint32_t first = 0;
+    std::uint32_t count = 0;
+  };
+
+  static constexpr std::uint32_t no_row = UINT32_MAX;
+
+  /// `room` is by device.
+  void build(std::span<const Claim> claims, std::span<const Request> requests, std::span<const double> room);
+
+  /// Ascending by device, so parents come before their children.
+  std::span<const Row> rows() const { return rows_; }
+  std::span<const Entry> entries(const Row& row) const { return {entries_.data() + row.first, row.count}; }
+  std::size_t size() const { return size_; }
+  std::uint32_t row_of(DeviceIndex device) const { return tallies_[device].row; }
+
+ private:
+  struct Tally {
+    double asked = 0;
+    std::uint32_t count = 0;
+    std::uint32_t row = no_row;
+  };
+
+  std::vector<Tally> tallies_;  ///< by device
+  std::vector<DeviceIndex> touched_;
+  std::vector<Row> rows_;
+  std::vector<Entry> entries_;
+  std::size_t size_ = 0;  ///< how many of `entries_` are in use
+};
+
+}  // namespace dimmer::policies
