@@ -1,0 +1,19 @@
+// The policies that can be chosen by name.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policies/policy.hpp"
+
+namespace dimmer::policies {
+
+/// "dimmer" first, then "none" and the baselines.
+const std::vector<std::string>& policy_names();
+
+/// Throws InputError if there is no policy of that name. `site` must outlive the policy.
+std::unique_ptr<Policy> make_policy(std::string_view name, const Site& site);
+
+}  // namespace dimmer::policies
