@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t max_digits = 18;
 constexpr std::string_view digits = "0123456789";
-constexpr std::string_view separators = ", \t\r\n";
+constexpr std::string_view blanks = " \t\r\n";
 
 struct Range {
   std::uint64_t low = 0;
@@ -46,9 +46,8 @@ std::optional<std::uint64_t> read_number(std::string_view text) {
 }
 
 std::string_view trimmed(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
 Range read_range(std::string_view text) {
@@ -76,16 +75,18 @@ std::vector<Range> take_bracket(std::string_view& rest) {
   return ranges;
 }
 
-/// Takes everything up to the next separator outside brackets off the front of `rest`.
+/// Takes everything up to the next comma outside brackets off the front of `rest`.
 Pattern take_pattern(std::string_view& rest) {
   Pattern pattern;
   std::size_t length = 0;
-  while (!rest.empty() && separators.find(rest.front()) == std::string_view::npos) {
-    Segment segment{rest.substr(0, rest.find_first_of("[], \t\r\n"))};
+  while (!rest.empty() && rest.front() != ',') {
+    Segment segment{rest.substr(0, rest.find_first_of("[],"))};
     rest.remove_prefix(segment.text.size());
     if (rest.starts_with(']')) throw InputError{"a ] has no ["};
     if (rest.starts_with('[')) segment.ranges = take_bracket(rest);
+    if (segment.ranges.empty()) segment.text = trimmed(segment.text);
     if (segment.ranges.empty() && !pattern.empty()) {
+      if (segment.text.empty()) break;
       throw InputError{fmt::format("{} follows the last ], where a name must end", quote(segment.text))};
     }
     if (std::ranges::any_of(segment.text, [](unsigned char c) { return std::iscntrl(c) != 0; })) {
@@ -130,7 +131,7 @@ void expand(const Pattern& pattern, std::size_t from, std::string stem, std::vec
 std::vector<Pattern> read_patterns(std::string_view rest, std::size_t limit) {
   std::vector<Pattern> patterns;
   double count = 0;
-  for (std::size_t start = 0; (start = rest.find_first_not_of(separators)) != std::string_view::npos;) {
+  for (std::size_t start = 0; (start = rest.find_first_not_of(", \t\r\n")) != std::string_view::npos;) {
     rest.remove_prefix(start);
     count += count_names(patterns.emplace_back(take_pattern(rest)));
     if (count > static_cast<double>(limit)) {

@@ -1,0 +1,79 @@
+#include "dimmer/config/site_file.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dimmer/config/limits.hpp"
+#include "dimmer/config/sections.hpp"
+#include "dimmer/config/values.hpp"
+#include "model/quantity_text.hpp"
+
+namespace dimmer::config {
+namespace {
+
+void refuse_newer_version(const json::Node& version) {
+  if (version.is_number() && version.number() > newest_version) {
+    version.fail(fmt::format("version {} is newer than this program, which reads version {}; upgrade dimmer",
+                             version.number(), newest_version));
+  }
+  if (!version.is_number() || version.number() != newest_version) {
+    version.fail(fmt::format("expected the number {}", newest_version));
+  }
+}
+
+ControlSettings read_control(const json::Node& section) {
+  constexpr double max_margin = 0.5;
+  constexpr WattsPerSecond slowest{0.001};
+  constexpr WattsPerSecond fastest{1e9};
+  section.only_keys(
+      {"period", "reaction", "margin", "cap_down", "cap_up", "stale_after", "valid_for", "lending"});
+  ControlSettings control;
+  read_optional(section, "period", control.period, 10_ms, 10_min);
+  // The defaults suit a period of a second or so. A slow loop needs them longer.
+  control.reaction = std::max(control.reaction, control.period);
+  control.stale_after = std::max(control.stale_after, 2 * control.period);
+  control.valid_for = std::max(control.valid_for, 3 * control.period);
+  read_optional(section, "reaction", control.reaction, 0_s, 1_h);
+  read_optional(section, "margin", control.margin, 0, max_margin);
+  read_optional(section, "cap_down", control.cap_down, slowest, fastest);
+  read_optional(section, "cap_up", control.cap_up, slowest, fastest);
+  read_optional(section, "stale_after", control.stale_after, 10_ms, 24_h);
+  read_optional(section, "valid_for", control.valid_for, 10_ms, 24_h);
+  read_optional(section, "lending", control.lending);
+  if (control.valid_for <= control.period) {
+    section.required("valid_for")
+        .fail(fmt::format("must be longer than the period ({}), or commands expire before the next ones come",
+                          to_string(control.period)));
+  }
+  return control;
+}
+
+}  // namespace
+
+SiteFile read_site_file(const json::Node& root) {
+  // The version comes first: a newer file may well have keys that we don't know.
+  if (const auto version = root.optional("version")) refuse_newer_version(*version);
+  root.only_keys({"version", "name", "platforms", "devices", "racks", "storage", "grid", "control", "sensors",
+                  "actuators", "signals", "mode", "slurm"});
+  if (!root.optional("version"))
+    root.fail(fmt::format(R"("version" is missing; add "version": {})", newest_version));
+
+  SiteFile file{.root = root};
+  Site& site = file.site;
+  if (const auto platforms = root.optional("platforms")) read_platforms(*platforms, site);
+  read_devices(root.required("devices"), site, file.names);
+  read_racks(root.required("racks"), site, file.names);
+  if (const auto storage = root.optional("storage")) read_storage(*storage, site, file.names);
+  if (const auto control = root.optional("control")) {
+    site.control = read_control(*control);
+    file.lending_stated = control->optional("lending").has_value();
+  }
+  const std::optional<json::Node> name = root.optional("name");
+  site.name = name && !name->text().empty() ? read_name(*name) : site.devices[grid_connection].id;
+  return file;
+}
+
+SiteFile load_site_file(const std::string& path) { return read_site_file(json::Document::load(path).root()); }
+
+}  // namespace dimmer::config
