@@ -1,0 +1,47 @@
+#include <memory>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "dimmer/json/output.hpp"
+#include "dimmer/rules/rule_results.hpp"
+#include "dimmer/traces/trace_input.hpp"
+
+namespace dimmer::commands {
+namespace {
+
+struct CheckFlags {
+  traces::TraceFlags trace;
+  bool json = false;
+};
+
+cli::Exit check(const CheckFlags& flags) {
+  const traces::TraceInput input = traces::load_trace(flags.trace);
+  const std::vector<sim::RuleResult> results = sim::judge_trace(input.rules, input.trace);
+  if (flags.json) {
+    nlohmann::ordered_json answer;
+    answer["trace"] = traces::trace_json(input.trace);
+    answer["rules"] = rules::results_json(results);
+    answer["notes"] = input.notes;
+    answer["warnings"] = input.warnings;
+    json::print(answer);
+  } else {
+    const auto moment = [&](Time time) { return traces::moment_text(input.trace, time); };
+    fmt::print("{}{}", traces::trace_text(input.trace), rules::results_text(results, moment));
+    if (results.empty()) fmt::print("No rule was given; add --rule 20MW/60s or --grid PRESET.\n");
+  }
+  return rules::exit_status(results);
+}
+
+}  // namespace
+
+void add_check(cli::Command& program) {
+  const auto flags = std::make_shared<CheckFlags>();
+  cli::Command& command = program.subcommand("check", "Judge a power trace against grid rules");
+  traces::add_trace_flags(command, flags->trace);
+  command.flag("--json", flags->json, "Print one JSON object");
+  command.footer("Example: dimmer check power.csv --scale-to 50MW --rule 20MW/60s --rule 10MW/5s");
+  command.action([flags] { return check(*flags); });
+}
+
+}  // namespace dimmer::commands
