@@ -1,0 +1,102 @@
+// The electrical side of the plant: feeds, breakers, cooling and storage, from the racks up to the grid.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "model/site.hpp"
+#include "sim/settings.hpp"
+#include "sim/storage.hpp"
+
+namespace dimmer::sim {
+
+/// Ordered from best to worst.
+enum class Supply : std::uint8_t {
+  normal,
+  sag,   ///< racks go over to their BBUs; all else rides through
+  dead,  ///< only BBUs keep racks alive
+};
+
+struct DeviceState {
+  Watts power;                     ///< what a perfect meter would show
+  Supply supply = Supply::normal;  ///< its own or that of a device above, whichever is worse
+  bool on_generator = false;
+  bool tripped = false;
+  double heat = 0;  ///< of its breaker: 1 after a long time at its pickup
+
+  bool energized() const { return supply == Supply::normal; }
+};
+
+class PowerTree {
+ public:
+  PowerTree(const Site& site, const PlantSettings& settings);
+
+  /// Carries each rack's load, by rack, up to the grid for one step.
+  void step(std::span<const Watts> rack_loads);
+  /// As if these loads had lasted a long time, with storage at rest. No time passes.
+  void settle(std::span<const Watts> rack_loads);
+
+  /// Supply::normal also closes a breaker that has tripped.
+  void set_supply(DeviceIndex device, Supply supply);
+  void set_on_generator(DeviceIndex device, bool on) { devices_[device].on_generator = on; }
+  Storage& store(StoreIndex store) { return stores_[store]; }
+
+  const std::vector<DeviceState>& devices() const { return devices_; }
+  const std::vector<Storage>& stores() const { return stores_; }
+  /// By rack: its load less what its own stores deliver.
+  const std::vector<Watts>& rack_inputs() const { return rack_inputs_; }
+  /// Whether a rack has lost all power. Its load is then nothing, whatever it asks.
+  bool dark(RackIndex rack) const { return feeds_[rack].dark; }
+  /// Rises whenever a rack goes dark or comes back.
+  std::uint64_t darkness_version() const { return darkness_version_; }
+
+  Watts load() const { return load_; }
+  Watts storage_power() const { return storage_power_; }
+  int trips() const { return trips_; }
+
+ private:
+  /// The feeds that a rack draws on now. With one, both are the same.
+  struct RackFeeds {
+    std::uint32_t first = 0;
+    std::uint32_t second = 0;
+    Supply supply = Supply::normal;
+    bool dark = false;
+    bool has_stores = false;
+  };
+
+  struct Node {
+    Supply own_supply = Supply::normal;
+    Watts rack_peak;  ///< of all racks below
+    Watts rack_load;
+    double cooling_level = 1;  ///< over its full load
+    double heating = 0;        ///< the breaker's response in one step
+    std::vector<StoreIndex> bess;
+  };
+
+  void trace_supply();
+  void gather_racks(std::span<const Watts> rack_loads, bool settling);
+  Watts run_rack(RackIndex rack, Watts load);
+  void gather_devices(bool settling);
+  Watts own_load(DeviceIndex device, bool settling);
+  void heat_breaker(DeviceIndex device, bool settling);
+
+  const Site& site_;
+  double nameplate_share_;
+  double cooling_response_;
+  std::vector<DeviceState> devices_;
+  std::vector<Node> nodes_;
+  std::vector<RackFeeds> feeds_;
+  std::vector<Watts> rack_inputs_;
+  std::vector<Storage> stores_;
+  std::vector<std::vector<StoreIndex>> capacitors_;  ///< by rack
+  std::vector<std::vector<StoreIndex>> bbus_;        ///< by rack
+  bool supply_changed_ = true;
+  std::uint64_t darkness_version_ = 0;
+  Watts all_racks_;
+  Watts load_;
+  Watts storage_power_;
+  int trips_ = 0;
+};
+
+}  // namespace dimmer::sim

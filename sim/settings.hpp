@@ -1,0 +1,59 @@
+// How a simulated site differs from its description. The defaults are assumptions about an ordinary hall.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "model/units.hpp"
+
+namespace dimmer::sim {
+
+/// Times this close count as the same, whatever rounding has done to them.
+inline constexpr Seconds time_slack{1e-6};
+
+/// The share of the way to its goal that a first-order lag covers in `step`.
+inline double lag_response(Seconds step, Seconds lag) { return lag > 0_s ? -std::expm1(-(step / lag)) : 1; }
+
+struct TelemetrySettings {
+  Seconds interval = 1_s;  ///< a reading is the mean since the one before
+  Seconds delay = 500_ms;
+  double rack_bias = 0.02;    ///< power supplies read high: each by 0 to twice this share
+  double rack_noise = 0.003;  ///< a standard deviation, as a share of the reading
+  double meter_noise = 0.0005;
+  double dropout = 0.001;     ///< the chance that a rack's report is lost
+  std::vector<bool> metered;  ///< by device; empty means all
+  bool cap_readback = true;
+  bool gpu_power = true;
+};
+
+struct InterruptionSettings {
+  Seconds gpu_time_between = 50000_h;  ///< unbounded: there are none
+  double restart_share = 0.2;          ///< the others take out one replica
+  Seconds rejoin_after = 3_min;
+  Seconds restart_after = 3_min;
+};
+
+struct PlantSettings {
+  std::uint64_t seed = 1;
+  Time start;
+  Seconds step = 100_ms;
+  double gpu_spread = 0.01;       ///< the deviation between hosts of the power that the same work takes
+  double nameplate_share = 0.95;  ///< the true other load, cooling and idle draw over their nameplates
+  Seconds cooling_lag = 2_min;    ///< unbounded: cooling stays at its full load
+  Seconds cap_delay = 1_s;
+  Seconds store_delay = 500_ms;
+  Seconds inverter_lag = 20_ms;
+  InterruptionSettings interruptions;
+  TelemetrySettings telemetry;
+
+  /// A site that is just as described, where nothing fails and readings are exact. Delays remain.
+  static PlantSettings exact() {
+    return {.gpu_spread = 0,
+            .nameplate_share = 1,
+            .interruptions = {.gpu_time_between = Seconds::unbounded()},
+            .telemetry = {.rack_bias = 0, .rack_noise = 0, .meter_noise = 0, .dropout = 0}};
+  }
+};
+
+}  // namespace dimmer::sim

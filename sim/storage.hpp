@@ -1,0 +1,65 @@
+// BESS, BBUs and capacitor trays. Power is at the terminals, and positive when discharging.
+#pragma once
+
+#include "model/commands.hpp"
+#include "sim/settings.hpp"
+
+namespace dimmer::sim {
+
+/// What a store has been through.
+struct StoreWear {
+  Joules discharged;
+  Joules charged;
+  Joules lost;
+  double lowest_soc = 1;
+  double highest_soc = 0;
+};
+
+class Storage {
+ public:
+  /// BBUs start full, capacitors half full, and a BESS at its target.
+  Storage(const Store& store, const PlantSettings& settings);
+
+  double soc() const { return stored_ / store_->energy; }
+  Watts power() const { return power_; }
+  bool available() const { return available_; }
+  const StoreWear& wear() const { return wear_; }
+  /// All that it has been told, with the latest value of each setting.
+  const StoreCommand& setting() const { return setting_; }
+
+  void command(const StoreCommand& command);
+  void set_available(bool available) { available_ = available; }
+  void set_soc(double soc);
+
+  // Each of these runs one step and returns the power.
+
+  /// A BESS, given what its meter would show without it.
+  Watts run_inverter(Watts load);
+  /// Capacitors, which give and take the difference between the rack's load and its recent mean.
+  Watts shave(Watts load);
+  /// BBUs without mains, which may spend their reserve.
+  Watts carry(Watts load) { return exchange(load, 0_J); }
+  /// BBUs on mains.
+  Watts recharge();
+  Watts rest() { return power_ = 0_W; }
+
+  /// The most that `carry` could deliver in this step.
+  Watts backup_power() const { return most_out(0_J); }
+
+ private:
+  Watts most_out(Joules keep) const;
+  Watts exchange(Watts wanted, Joules keep);
+
+  const Store* store_;
+  Seconds step_;
+  double one_way_;   ///< the efficiency of charging, and of discharging
+  double response_;  ///< of the inverter, or of the capacitors' mean, in one step
+  Joules stored_;
+  Watts power_;
+  std::optional<Watts> mean_load_;
+  bool available_ = true;
+  StoreCommand setting_;
+  StoreWear wear_;
+};
+
+}  // namespace dimmer::sim
