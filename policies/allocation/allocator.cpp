@@ -12,6 +12,7 @@ namespace dimmer::policies {
 namespace {
 
 constexpr Watts negligible{1e-9};
+constexpr double tolerable_sag = 5e-4;  // of a tier's throughput
 
 /// A digest of everything that an answer depends on. Curves count by their points, not their address.
 class Fingerprint {
@@ -25,7 +26,8 @@ class Fingerprint {
       }
       for (const Draw& draw : claim.draws) mix(draw.gpus, draw.device);
       if (claim.curve == nullptr) continue;
-      for (const auto& [cap, speed] : claim.curve->points()) mix(cap.si(), std::bit_cast<std::uint64_t>(speed));
+      for (const auto& [cap, speed] : claim.curve->points())
+        mix(cap.si(), std::bit_cast<std::uint64_t>(speed));
     }
   }
 
@@ -54,22 +56,15 @@ class Allocator::Solver {
     grant_minimums(problem.budgets);
     rank_claims();
     for_each_tier([&](Tier tier) { fill(tier, [&](std::size_t claim) { return acceptable(claim); }); });
-    std::swap(quotes_, last_quotes_);
-    quotes_.clear();
+    market_.open(problem);
     for_each_tier([&](Tier tier) { optimise(tier); });
-    for_each_tier([&](Tier tier) { hand_out_the_rest(tier); });
+    for_each_tier([&](Tier tier) { fill(tier, [&](std::size_t claim) { return claims_[claim].max_cap; }); });
+    step_out_of_dips();
     return answer_;
   }
 
  private:
   using Tier = std::span<const std::size_t>;
-
-  /// A price that a tier paid.
-  struct Quote {
-    int priority = 0;
-    DeviceIndex device = 0;
-    double price = 0;
-  };
 
   Watts acceptable(std::size_t claim) const {
     return std::max(claims_[claim].min_cap, std::min(claims_[claim].acceptable_cap, claims_[claim].max_cap));
@@ -86,7 +81,6 @@ class Allocator::Solver {
       answer_.unmet.emplace_back(std::max(0.0, -room));
       room = std::max(0.0, room);
     }
-    prices_.assign(budgets.size(), 0);
   }
 
   void rank_claims() {
@@ -96,6 +90,8 @@ class Allocator::Solver {
       return std::pair{claims_[b].priority, a} < std::pair{claims_[a].priority, b};
     });
     requests_.reserve(claims_.size());
+    grants_.reserve(claims_.size());
+    first_grants_.reserve(claims_.size());
   }
 
   template <class Visit>
@@ -123,7 +119,24 @@ class Allocator::Solver {
     for (const std::size_t claim : tier) {
       if (answer_.binding[claim]) continue;
       const Watts wanted = goal(claim) - answer_.caps[claim];
-      if (wanted > 0_W) requests_.push_back({claim, wanted.si()});
+      if (wanted > 0_W) requests_.push_back({claim, answer_.caps[claim], wanted.si()});
+    }
+  }
+
+  void open_contest() {
+    contest_.build(claims_, requests_, room_);
+    grants_.assign(requests_.size(), {});
+  }
+
+  /// A claim that reaches its goal gets exactly that, whatever rounding has done to the grant.
+  template <class Goal>
+  void award(Goal goal) {
+    for (std::size_t index = 0; index < requests_.size(); ++index) {
+      const std::size_t claim = requests_[index].claim;
+      const Watts cap = requests_[index].from + Watts{grants_[index].watts};
+      const bool met = goal(claim) - cap < negligible;
+      set_cap(claim, met ? goal(claim) : cap);
+      if (!met) answer_.binding[claim] = grants_[index].stopped_by;
     }
   }
 
@@ -131,13 +144,9 @@ class Allocator::Solver {
   void fill(Tier tier, Goal goal) {
     request(tier, goal);
     if (requests_.empty()) return;
-    const std::span<const Grant> grants = even_fill_.share(claims_, requests_, room_);
-    for (std::size_t index = 0; index < grants.size(); ++index) {
-      const auto [claim, wanted] = requests_[index];
-      const bool met = Watts{wanted - grants[index].watts} < negligible;
-      set_cap(claim, met ? goal(claim) : answer_.caps[claim] + Watts{grants[index].watts});
-      if (!met) answer_.binding[claim] = grants[index].stopped_by;
-    }
+    open_contest();
+    even_fill_.fit(contest_, grants_);
+    award(goal);
   }
 
   /// The lowest cap from the acceptable one to `ceiling` at which a claim is fastest.
@@ -152,44 +161,54 @@ class Allocator::Solver {
   void optimise(Tier tier) {
     const auto useful = [&](std::size_t claim) { return useful_cap(claim, claims_[claim].max_cap); };
     request(tier, useful);
-    if (requests_.size() > 1) trade(claims_[tier.front()].priority);
+    if (requests_.size() > 1) {
+      const int priority = claims_[tier.front()].priority;
+      open_contest();
+      const Market::Outcome outcome = market_.clear({priority, 0}, contest_, grants_);
+      if (outcome.throughput < outcome.promised * (1 - tolerable_sag)) trade_again(priority, outcome);
+      award(useful);
+    }
     fill(tier, useful);
   }
 
-  void trade(int priority) {
-    const auto known = std::ranges::equal_range(last_quotes_, priority, std::greater{}, &Quote::priority);
-    for (const Quote& quote : known) {
-      if (quote.device < prices_.size()) prices_[quote.device] = quote.price;
+  /// The market takes a curve that sags as a straight line over the sag, and a claim left part of the way
+  /// gets less than it paid for. Let those ask for no more than they got, and keep the better answer.
+  void trade_again(int priority, Market::Outcome first) {
+    first_grants_ = grants_;
+    for (std::size_t index = 0; index < requests_.size(); ++index) {
+      if (!market_.sags(index)) continue;
+      Request& request = requests_[index];
+      const Watts ceiling = useful_cap(request.claim, request.from + Watts{grants_[index].watts});
+      request.watts = std::max(0.0, (ceiling - request.from).si());
     }
-    const std::span<const double> bought = market_.clear(claims_, answer_.caps, requests_, room_, prices_);
-    for (std::size_t index = 0; index < bought.size(); ++index) {
-      const std::size_t claim = requests_[index].claim;
-      set_cap(claim, std::min(claims_[claim].max_cap, answer_.caps[claim] + Watts{bought[index]}));
-    }
-    for (const Contest::Row& row : market_.rows()) {
-      quotes_.push_back({priority, row.device, std::exchange(prices_[row.device], 0)});
-    }
-    for (const Quote& quote : known) {
-      if (quote.device < prices_.size()) prices_[quote.device] = 0;
-    }
+    open_contest();
+    const Market::Outcome second = market_.clear({priority, 1}, contest_, grants_);
+    if (second.throughput < first.throughput) grants_ = first_grants_;
   }
 
-  void hand_out_the_rest(Tier tier) {
-    fill(tier, [&](std::size_t claim) { return claims_[claim].max_cap; });
+  /// Measured curves dip. A claim that can't have its max_cap is not left where a lower cap is faster.
+  void step_out_of_dips() {
+    for (std::size_t claim = 0; claim < claims_.size(); ++claim) {
+      const Watts cap = answer_.caps[claim];
+      const Watts lower = answer_.binding[claim] ? useful_cap(claim, cap) : cap;
+      const SpeedCurve* curve = claims_[claim].curve;
+      if (lower < cap && curve != nullptr && curve->speed_at(lower) > curve->speed_at(cap))
+        set_cap(claim, lower);
+    }
   }
 
   std::optional<Fingerprint> solved_;
   Allocation answer_;
-  std::vector<Quote> quotes_;  ///< by falling priority
-  std::vector<Quote> last_quotes_;
+  Market market_;
 
   std::span<const Claim> claims_;
   std::vector<std::size_t> ranked_;  ///< claims by falling priority
   std::vector<double> room_;         ///< by device: watts not handed out yet
-  std::vector<double> prices_;       ///< by device; all 0 between tiers
   std::vector<Request> requests_;
+  std::vector<Grant> grants_;  ///< by request
+  std::vector<Grant> first_grants_;
+  Contest contest_;
   EvenFill even_fill_;
-  Market market_;
 };
 
 Allocator::Allocator() : solver_(std::make_unique<Solver>()) {}

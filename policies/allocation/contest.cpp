@@ -6,6 +6,8 @@ namespace dimmer::policies {
 
 void Contest::build(std::span<const Claim> claims, std::span<const Request> requests,
                     std::span<const double> room) {
+  claims_ = claims;
+  requests_ = requests;
   for (const DeviceIndex device : touched_) tallies_[device] = {};
   touched_.clear();
   rows_.clear();
@@ -29,10 +31,10 @@ void Contest::build(std::span<const Claim> claims, std::span<const Request> requ
     if (tallies_[device].asked > room[device]) rows_.push_back({device, std::max(0.0, room[device])});
   }
   std::ranges::sort(rows_, {}, &Row::device);
-  size_ = 0;
-  for (std::uint32_t index = 0; Row& row : rows_) {
-    row.first = static_cast<std::uint32_t>(size_);
-    size_ += tallies_[row.device].count;
+  std::uint32_t placed = 0;
+  for (std::uint32_t index = 0; Row & row : rows_) {
+    row.first = placed;
+    placed += tallies_[row.device].count;
     tallies_[row.device].row = index++;
   }
   if (rows_.empty()) return;

@@ -9,9 +9,10 @@
 
 namespace dimmer::policies {
 
-/// A claim asks for up to `watts` more on each of its GPUs.
+/// A claim that holds the cap `from` asks for up to `watts` more on each of its GPUs.
 struct Request {
   std::size_t claim = 0;
+  Watts from;
   double watts = 0;
 };
 
@@ -34,14 +35,20 @@ class Contest {
 
   static constexpr std::uint32_t no_row = UINT32_MAX;
 
-  /// `room` is by device.
+  /// `room` is by device. `claims` and `requests` must last until the next build.
   void build(std::span<const Claim> claims, std::span<const Request> requests, std::span<const double> room);
 
   /// Ascending by device, so parents come before their children.
   std::span<const Row> rows() const { return rows_; }
   std::span<const Entry> entries(const Row& row) const { return {entries_.data() + row.first, row.count}; }
-  std::size_t size() const { return size_; }
   std::uint32_t row_of(DeviceIndex device) const { return tallies_[device].row; }
+
+  std::span<const Request> requests() const { return requests_; }
+  const Claim& claim_of(std::size_t request) const { return claims_[requests_[request].claim]; }
+
+  /// The size of the whole problem, which no contest within it exceeds.
+  std::size_t devices() const { return tallies_.size(); }
+  std::size_t claims() const { return claims_.size(); }
 
  private:
   struct Tally {
@@ -50,11 +57,12 @@ class Contest {
     std::uint32_t row = no_row;
   };
 
+  std::span<const Claim> claims_;
+  std::span<const Request> requests_;
   std::vector<Tally> tallies_;  ///< by device
   std::vector<DeviceIndex> touched_;
   std::vector<Row> rows_;
   std::vector<Entry> entries_;
-  std::size_t size_ = 0;  ///< how many of `entries_` are in use
 };
 
 }  // namespace dimmer::policies

@@ -7,7 +7,7 @@ namespace dimmer::policies {
 
 void append_demand(std::span<const Stretch> stretches, double most, double blur,
                    std::vector<DemandPiece>& pieces) {
-  constexpr double endless = std::numeric_limits<double>::max();
+  constexpr double endless = std::numeric_limits<double>::infinity();
   double watts = 0;
   for (const Stretch& stretch : stretches) watts += stretch.watts;
 
@@ -27,7 +27,7 @@ void append_demand(std::span<const Stretch> stretches, double most, double blur,
     const double start = std::min(with, most);
     low += (with - start) / fall;
     if (low > price) pieces.push_back({price, low, start, 0});
-    pieces.push_back({low, high, start, fall});
+    pieces.push_back({low, high, start + fall * low, fall});
     price = high;
   }
   pieces.push_back({price, endless, 0, 0});

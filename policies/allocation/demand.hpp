@@ -13,12 +13,12 @@ namespace dimmer::policies {
 /// changes stay small, it gives a stretch up gradually, over a band of prices around the gain. Demand is
 /// then continuous and piecewise linear, and each buyer remembers the piece that it is on.
 struct DemandPiece {
-  double from = 0;   ///< price
-  double to = 0;     ///< price
-  double start = 0;  ///< watts at `from`
-  double fall = 0;   ///< watts given up for each unit of price
+  double from = 0;  ///< price
+  double to = 0;    ///< price
+  double free = 0;  ///< the watts that its line gives at a price of 0
+  double fall = 0;  ///< watts given up for each unit of price
 
-  double watts_at(double price) const { return start - fall * (price - from); }
+  double watts_at(double price) const { return free - fall * price; }
 };
 
 /// Appends one buyer's pieces, by rising price. They cover all prices. `blur` is half the band's width over

@@ -14,64 +14,80 @@ constexpr double no_gpus = 1e-6;  // what rounding may leave of a count
 
 double EvenFill::Tank::full_at() const { return std::max(0.0, room) / rising; }
 
-void EvenFill::push(Event event) {
-  events_.push_back(event);
-  std::ranges::push_heap(events_, std::greater{}, &Event::level);
+/// Returns whether the grants fit.
+bool EvenFill::measure_tanks(const Contest& contest, std::span<const Grant> grants) {
+  tanks_.clear();
+  for (const Contest::Row& row : contest.rows()) {
+    double load = 0;
+    for (const Contest::Entry& entry : contest.entries(row)) load += entry.gpus * grants[entry.request].watts;
+    tanks_.push_back({row.room - load, row.gpus});
+  }
+  return std::ranges::none_of(tanks_, [](const Tank& tank) { return tank.room < 0; });
 }
 
-void EvenFill::stop(const Claim& claim, std::uint32_t request, Grant grant) {
+void EvenFill::cut_to_fit(const Contest& contest, std::span<Grant> grants) {
+  kept_.assign(grants.size(), 1);
+  if (measure_tanks(contest, grants)) return;
+  for (std::size_t index = 0; const Contest::Row& row : contest.rows()) {
+    const double over = -tanks_[index++].room;
+    if (over <= 0) continue;
+    for (const Contest::Entry& entry : contest.entries(row)) {
+      kept_[entry.request] = std::min(kept_[entry.request], row.room / (row.room + over));
+    }
+  }
+  for (std::size_t request = 0; request < grants.size(); ++request) grants[request].watts *= kept_[request];
+  measure_tanks(contest, grants);
+}
+
+void EvenFill::stop(const Contest& contest, std::uint32_t request, double level, Grant& grant) {
   stopped_[request] = 1;
-  grants_[request] = grant;
-  for (const Draw& draw : claim.draws) {
-    const std::uint32_t row = contest_.row_of(draw.device);
+  grant.watts += level;
+  for (const Draw& draw : contest.claim_of(request).draws) {
+    const std::uint32_t row = contest.row_of(draw.device);
     if (row == Contest::no_row) continue;
-    tanks_[row].room -= draw.gpus * grant.watts;
+    tanks_[row].room -= draw.gpus * level;
     tanks_[row].rising -= draw.gpus;
   }
 }
 
-std::span<const Grant> EvenFill::share(std::span<const Claim> claims, std::span<const Request> requests,
-                                       std::span<const double> room) {
-  grants_.clear();
-  grants_.reserve(claims.size());
-  stopped_.reserve(claims.size());
-  tanks_.reserve(room.size());
-  events_.reserve(claims.size() + room.size());
-  for (const Request& request : requests) grants_.push_back({request.watts});
-  contest_.build(claims, requests, room);
-  if (contest_.rows().empty()) return grants_;
+void EvenFill::fit(const Contest& contest, std::span<Grant> grants) {
+  tanks_.reserve(contest.devices());
+  events_.reserve(contest.devices() + contest.claims());
+  kept_.reserve(contest.claims());
+  stopped_.reserve(contest.claims());
 
-  stopped_.assign(requests.size(), 0);
-  tanks_.clear();
+  cut_to_fit(contest, grants);
+  stopped_.assign(grants.size(), 0);
   events_.clear();
-  for (std::uint32_t index = 0; const Contest::Row& row : contest_.rows()) {
-    tanks_.push_back({row.room, row.gpus});
-    push({tanks_.back().full_at(), index++, true});
+  for (std::uint32_t row = 0; row < tanks_.size(); ++row)
+    events_.push_back({tanks_[row].full_at(), row, true});
+  for (std::uint32_t request = 0; request < grants.size(); ++request) {
+    grants[request].stopped_by.reset();
+    events_.push_back({contest.requests()[request].watts - grants[request].watts, request, false});
   }
-  for (std::uint32_t index = 0; const Request& request : requests) push({request.watts, index++, false});
+  std::ranges::make_heap(events_, std::greater{}, &Event::level);
 
-  for (std::size_t rising = requests.size(); rising > 0;) {
+  for (std::size_t rising = grants.size(); rising > 0;) {
     std::ranges::pop_heap(events_, std::greater{}, &Event::level);
     const auto [level, index, is_row] = events_.back();
     events_.pop_back();
+    if (is_row ? tanks_[index].rising < no_gpus : stopped_[index]) continue;
     if (!is_row) {
-      if (stopped_[index]) continue;
-      stop(claims[requests[index].claim], index, {level});
+      stop(contest, index, level, grants[index]);
       --rising;
-    } else if (tanks_[index].rising < no_gpus) {
-      continue;
     } else if (tanks_[index].full_at() > level) {
-      push({tanks_[index].full_at(), index, true});
+      events_.push_back({tanks_[index].full_at(), index, true});
+      std::ranges::push_heap(events_, std::greater{}, &Event::level);
     } else {
-      const Contest::Row& row = contest_.rows()[index];
-      for (const Contest::Entry& entry : contest_.entries(row)) {
+      const Contest::Row& row = contest.rows()[index];
+      for (const Contest::Entry& entry : contest.entries(row)) {
         if (stopped_[entry.request]) continue;
-        stop(claims[requests[entry.request].claim], entry.request, {level, row.device});
+        stop(contest, entry.request, level, grants[entry.request]);
+        grants[entry.request].stopped_by = row.device;
         --rising;
       }
     }
   }
-  return grants_;
 }
 
 }  // namespace dimmer::policies

@@ -10,20 +10,24 @@
 
 namespace dimmer::policies {
 
+/// The answer to a Request.
 struct Grant {
   double watts = 0;
-  std::optional<DeviceIndex> stopped_by;
+  std::optional<DeviceIndex> stopped_by;  ///< a full device, if the request is not met
 };
 
 class EvenFill {
  public:
-  /// The grants are by request, and last until the next call.
-  std::span<const Grant> share(std::span<const Claim> claims, std::span<const Request> requests,
-                               std::span<const double> room);
+  /// Raises `grants`, which are by request. If they start too high for a device, all those under it are
+  /// first cut in proportion.
+  void fit(const Contest& contest, std::span<Grant> grants);
+
+  /// The watts that the last fit left on a row.
+  double left_on(std::size_t row) const { return tanks_[row].room; }
 
  private:
   struct Tank {
-    double room = 0;    ///< less what the requests that have stopped took
+    double room = 0;    ///< less what the requests started with, and the rises of those that have stopped
     double rising = 0;  ///< GPUs
     double full_at() const;
   };
@@ -35,13 +39,13 @@ class EvenFill {
     bool is_row = false;
   };
 
-  void push(Event event);
-  void stop(const Claim& claim, std::uint32_t request, Grant grant);
+  void cut_to_fit(const Contest& contest, std::span<Grant> grants);
+  bool measure_tanks(const Contest& contest, std::span<const Grant> grants);
+  void stop(const Contest& contest, std::uint32_t request, double level, Grant& grant);
 
-  Contest contest_;
   std::vector<Tank> tanks_;  ///< by row
   std::vector<Event> events_;
-  std::vector<Grant> grants_;
+  std::vector<double> kept_;  ///< by request: the share that a cut leaves
   std::vector<char> stopped_;
 };
 

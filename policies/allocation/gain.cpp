@@ -6,7 +6,7 @@
 namespace dimmer::policies {
 namespace {
 
-constexpr double rounding = 1e-9;    // speeds or gains that differ by a smaller share are the same
+constexpr double rounding = 1e-9;     // speeds or gains that differ by a smaller share are the same
 constexpr double least_gain = 1e-12;  // a watt
 
 /// A curve may end at no speed at all; its best then stands for uncapped.
@@ -16,6 +16,10 @@ double uncapped_speed(const Claim& claim) {
 }
 
 }  // namespace
+
+double relative_speed(const Claim& claim, Watts cap) {
+  return claim.curve->speed_at(cap) / uncapped_speed(claim);
+}
 
 void append_stretches(const Claim& claim, Watts from, Watts to, std::vector<Stretch>& stretches) {
   if (to <= from) return;

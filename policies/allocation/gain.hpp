@@ -13,6 +13,9 @@ struct Stretch {
   double gain = 0;
 };
 
+/// Its speed at `cap` over its speed uncapped.
+double relative_speed(const Claim& claim, Watts cap);
+
 /// Appends the rising part of the least concave curve that lies over the claim's own between two caps.
 /// Gains are positive and fall from stretch to stretch.
 void append_stretches(const Claim& claim, Watts from, Watts to, std::vector<Stretch>& stretches);

@@ -1,6 +1,7 @@
 #include "policies/allocation/market.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -8,24 +9,120 @@ namespace dimmer::policies {
 namespace {
 
 constexpr double endless = std::numeric_limits<double>::infinity();
-constexpr double close_enough = 1e-7;  // watts a GPU
-constexpr int most_tries = 60;
+
+// Gaps are shares of the tier's throughput.
+constexpr double wanted_gap = 5e-4;       // ends a search
+constexpr double tolerable_gap = 1.5e-3;  // keeps the last prices
+constexpr double gap_drift = 2e-4;        // or this much over the gap that a search could reach
+
+constexpr std::array blurs{0.3, 0.1, 0.03, 0.01, 0.003};
+constexpr double widest_final_blur = 0.1;
+
+// A search makes this many sweeps at each blur, times the effort, which is 1 from `large_problem` draws up.
+// A first answer divides the wanted gap by the effort too, so that a small plan comes out all but exact.
+constexpr int search_sweeps = 8;
+constexpr double large_problem = 20'000;
+constexpr double most_effort = 50;
+constexpr int warm_sweeps = 3;
+constexpr int slack_checked_every = 4;  // sweeps
+
+// In watts on each of a device's GPUs.
+constexpr double settled = 1e-6;
+constexpr double stale = 10;  // a kept price that is further out than this is moved
+
+constexpr double inexact = 0.1;  // a visit ends with this share of the excess left, as others will move too
+constexpr int most_tries = 50;
+
+double gain_from(std::span<const Stretch> stretches, double watts, double price = 0) {
+  double total = 0;
+  for (const Stretch& stretch : stretches) {
+    if (watts <= 0 || stretch.gain <= price) break;
+    total += std::min(watts, stretch.watts) * (stretch.gain - price);
+    watts -= stretch.watts;
+  }
+  return total;
+}
 
 }  // namespace
 
+void Market::open(const AllocationProblem& problem) {
+  std::size_t draws = 0;
+  std::size_t stretches = 0;
+  for (const Claim& claim : problem.claims) {
+    draws += claim.draws.size();
+    if (claim.curve != nullptr) stretches += claim.curve->points().size() + 1;
+  }
+  effort_ = std::clamp(large_problem / static_cast<double>(draws + 1), 1.0, most_effort);
+  book_.turn(problem.budgets.size(), problem.claims.size(), draws);
+  stretches_.reserve(stretches);
+  pieces_.reserve(2 * stretches + problem.claims.size());
+  buyers_.reserve(problem.claims.size());
+  terms_.reserve(problem.claims.size());
+  stalls_.reserve(problem.budgets.size());
+}
+
+Market::Outcome Market::clear(PriceBook::Key key, const Contest& contest, std::span<Grant> grants) {
+  contest_ = &contest;
+  seat_buyers();
+  const PriceBook::Page* page = book_.find(key);
+  const double gap = page != nullptr ? follow(*page, grants) : search(wanted_gap / effort_, grants);
+  book_.write(key, blur_, gap);
+  for (std::size_t row = 0; row < stalls_.size(); ++row) {
+    if (stalls_[row].price > 0) book_.write({contest.rows()[row].device, stalls_[row].price});
+  }
+  return assess(grants);
+}
+
+std::span<const Stretch> Market::stretches_of(std::size_t request) const {
+  return {stretches_.data() + terms_[request].first_stretch, terms_[request].stretches};
+}
+
+void Market::seat_buyers() {
+  stretches_.clear();
+  buyers_.clear();
+  terms_.clear();
+  for (std::size_t index = 0; const Request& request : contest_->requests()) {
+    const Claim& claim = contest_->claim_of(index++);
+    const std::size_t first = stretches_.size();
+    append_stretches(claim, request.from, request.from + Watts{request.watts}, stretches_);
+    buyers_.push_back({.per_gpu = 1 / claim.gpus});
+    terms_.push_back({first, stretches_.size() - first, request.watts, relative_speed(claim, request.from)});
+  }
+  stalls_.assign(contest_->rows().size(), {});
+  for (const Contest::Row& row : contest_->rows()) {
+    for (const Contest::Entry& entry : contest_->entries(row)) {
+      double& most = terms_[entry.request].most;
+      if (most * entry.gpus > row.room) most = row.room / entry.gpus;
+    }
+  }
+}
+
+void Market::recall(const PriceBook::Page& page) {
+  set_blur(page.blur);
+  for (const auto& [device, price] : book_.quotes_of(page)) {
+    const std::uint32_t row = contest_->row_of(device);
+    if (row == Contest::no_row) continue;
+    stalls_[row].price = price;
+    shift(contest_->rows()[row], price);
+  }
+}
+
 void Market::set_blur(double blur) {
+  blur_ = blur;
   pieces_.clear();
-  for (Buyer& buyer : buyers_) {
-    buyer.piece_index = static_cast<std::uint32_t>(pieces_.size());
-    append_demand({stretches_.data() + buyer.first_stretch, buyer.stretches}, buyer.most, blur, pieces_);
+  for (std::size_t request = 0; request < buyers_.size(); ++request) {
+    Buyer& buyer = buyers_[request];
+    buyer.piece_index = pieces_.size();
+    append_demand(stretches_of(request), terms_[request].most, blur, pieces_);
     while (buyer.price > pieces_[buyer.piece_index].to) ++buyer.piece_index;
     buyer.piece = pieces_[buyer.piece_index];
   }
 }
 
+/// Passes a change in a row's price on to its buyers.
 Market::Load Market::shift(const Contest::Row& row, double change) {
   Load load{-row.room};
-  for (const Contest::Entry& entry : contest_.entries(row)) {
+  for (const Contest::Entry& entry : contest_->entries(row)) {
     Buyer& buyer = buyers_[entry.request];
     const double share = entry.gpus * buyer.per_gpu;
     buyer.price += share * change;
@@ -37,84 +134,122 @@ Market::Load Market::shift(const Contest::Row& row, double change) {
   return load;
 }
 
+/// How far a row's price must move to take one of its buyers just past the end of its piece.
 double Market::to_next_piece(const Contest::Row& row, bool up) const {
+  constexpr double just_past = 1e-9;
   double nearest = endless;
-  for (const Contest::Entry& entry : contest_.entries(row)) {
+  for (const Contest::Entry& entry : contest_->entries(row)) {
     const Buyer& buyer = buyers_[entry.request];
-    const double distance = up ? buyer.piece.to - buyer.price : buyer.price - buyer.piece.from;
-    nearest = std::min(nearest, (distance + 1e-9 * std::abs(buyer.price)) / (entry.gpus * buyer.per_gpu));
+    const double edge = up ? buyer.piece.to : buyer.piece.from;
+    const double distance = std::abs(edge - buyer.price) + just_past * std::abs(edge);
+    nearest = std::min(nearest, distance / (entry.gpus * buyer.per_gpu));
   }
   return nearest;
 }
 
-double Market::settle(std::size_t index, bool final) {
-  const Contest::Row& row = contest_.rows()[index];
-  double& price = prices_[index];
+/// Newton's method on one price, kept within a bracket. Returns false if it was right already.
+bool Market::settle(std::size_t index, Visit visit) {
+  const Contest::Row& row = contest_->rows()[index];
+  auto& [price, slack] = stalls_[index];
+  if (visit == Visit::tight && slack) return false;
   Load load = shift(row, 0);
-  if (load.excess <= 0 && (final || price == 0)) return 0;
-  const double error = std::abs(load.excess);
-  const double tolerance = std::max(close_enough * row.gpus, final ? 0 : 0.01 * error);
+  slack = price == 0 && load.excess <= settled * row.gpus;
+  const double error = visit == Visit::overloaded ? load.excess : std::abs(load.excess);
+  if (slack || error <= (visit == Visit::stale ? stale : settled) * row.gpus) return false;
+
+  const double tolerance = std::max(settled * row.gpus, inexact * error);
   double low = -endless;
   double high = endless;
   for (int tries = 0; tries < most_tries && std::abs(load.excess) > tolerance; ++tries) {
     const bool up = load.excess > 0;
     if (!up && price == 0) break;
     (up ? low : high) = price;
-    double next = price + (load.fall > 0 ? load.excess / load.fall : (up ? 1 : -1) * to_next_piece(row, up));
-    next = std::max(0.0, next);
+    const double step = load.fall > 0 ? std::abs(load.excess) / load.fall : to_next_piece(row, up);
+    double next = up ? price + step : std::max(0.0, price - step);
     if (next <= low || next >= high) next = (std::max(0.0, low) + high) / 2;
-    if (!(next < 1e100)) break;
+    if (!std::isfinite(next)) break;
     load = shift(row, next - price);
     price = next;
   }
-  return error;
+  return true;
 }
 
-double Market::sweep() {
-  double error = 0;
-  for (std::size_t row = 0; row < prices_.size(); ++row) error += settle(row, false);
-  return error;
+/// Children before their parents. Returns whether any price moved.
+bool Market::sweep(Visit visit) {
+  bool moved = false;
+  for (std::size_t row = stalls_.size(); row-- > 0;) {
+    if (settle(row, visit)) moved = true;
+  }
+  return moved;
 }
 
-std::span<const double> Market::clear(std::span<const Claim> claims, std::span<const Watts> caps,
-                                      std::span<const Request> requests, std::span<const double> room,
-                                      std::span<double> prices) {
-  contest_.build(claims, requests, room);
-  stretches_.clear();
-  buyers_.clear();
-  for (const auto& [claim, watts] : requests) {
-    const auto first = static_cast<std::uint32_t>(stretches_.size());
-    append_stretches(claims[claim], caps[claim], caps[claim] + Watts{watts}, stretches_);
-    buyers_.push_back({.per_gpu = 1 / claims[claim].gpus,
-                       .first_stretch = first,
-                       .stretches = static_cast<std::uint32_t>(stretches_.size()) - first,
-                       .most = watts});
+void Market::converge(int sweeps) {
+  for (int done = 0; done < sweeps; ++done) {
+    const Visit visit = done % slack_checked_every == 0 ? Visit::all : Visit::tight;
+    if (!sweep(visit) && visit == Visit::all) return;
   }
-  prices_.clear();
-  for (const Contest::Row& row : rows()) {
-    prices_.push_back(prices[row.device]);
-    for (const Contest::Entry& entry : contest_.entries(row)) {
-      Buyer& buyer = buyers_[entry.request];
-      buyer.most = std::min(buyer.most, row.room / entry.gpus);
-      buyer.price += prices_.back() * entry.gpus * buyer.per_gpu;
-    }
+  // A rise in a price overloads nothing, so this leaves little for the even fill to cut blindly.
+  sweep(Visit::overloaded);
+}
+
+/// Grants what the buyers demand, made to fit, and returns the gap. That is the worth of the priced watts
+/// left unused, plus what each buyer loses by not holding its best purchase at its price.
+double Market::deal(std::span<Grant> grants) {
+  for (std::size_t request = 0; request < buyers_.size(); ++request) {
+    const Buyer& buyer = buyers_[request];
+    grants[request].watts = std::clamp(buyer.piece.watts_at(buyer.price), 0.0, terms_[request].most);
   }
-  for (const double blur : {0.3, 0.1, 0.03}) {
+  even_fill_.fit(*contest_, grants);
+
+  double gap = 0;
+  double throughput = 0;
+  for (std::size_t row = 0; row < stalls_.size(); ++row) gap += stalls_[row].price * even_fill_.left_on(row);
+  for (std::size_t request = 0; request < buyers_.size(); ++request) {
+    const Buyer& buyer = buyers_[request];
+    const double gain = gain_from(stretches_of(request), grants[request].watts);
+    const double best = gain_from(stretches_of(request), terms_[request].most, buyer.price);
+    gap += (best - (gain - buyer.price * grants[request].watts)) / buyer.per_gpu;
+    throughput += (terms_[request].speed + gain) / buyer.per_gpu;
+  }
+  return throughput > 0 ? gap / throughput : 0;
+}
+
+/// Changes the last prices as little as will do, and returns the gap to record with them.
+double Market::follow(const PriceBook::Page& page, std::span<Grant> grants) {
+  recall(page);
+  sweep(Visit::stale);
+  double gap = deal(grants);
+  if (gap <= std::max(tolerable_gap, page.gap + gap_drift)) return std::min(gap, page.gap);
+  converge(warm_sweeps);
+  gap = deal(grants);
+  return gap <= tolerable_gap ? gap : search(wanted_gap, grants);
+}
+
+double Market::search(double wanted, std::span<Grant> grants) {
+  double gap = endless;
+  for (const double blur : blurs) {
     set_blur(blur);
-    for (int round = 0; round < 15 && sweep() > 1; ++round) {}
+    converge(static_cast<int>(search_sweeps * effort_));
+    if (blur > widest_final_blur) continue;
+    gap = deal(grants);
+    if (gap <= wanted) break;
   }
-  for (std::size_t row = 0; row < prices_.size(); ++row) prices[rows()[row].device] = prices_[row];
-  for (std::size_t row = prices_.size(); row-- > 0;) settle(row, true);
+  return gap;
+}
 
-  bought_.clear();
-  for (const Buyer& buyer : buyers_) bought_.push_back(std::max(0.0, buyer.piece.watts_at(buyer.price)));
-  for (const Contest::Row& row : rows()) {
-    double load = 0;
-    for (const Contest::Entry& entry : contest_.entries(row)) load += entry.gpus * bought_[entry.request];
-    if (load <= row.room) continue;
-    for (const Contest::Entry& entry : contest_.entries(row)) bought_[entry.request] *= row.room / load;
+Market::Outcome Market::assess(std::span<const Grant> grants) {
+  constexpr double rounding = 1e-9;
+  Outcome outcome;
+  for (std::size_t request = 0; request < grants.size(); ++request) {
+    const Claim& claim = contest_->claim_of(request);
+    const double watts = grants[request].watts;
+    const double speed = relative_speed(claim, contest_->requests()[request].from + Watts{watts});
+    const double promised = terms_[request].speed + gain_from(stretches_of(request), watts);
+    terms_[request].sags = speed < promised - rounding;
+    outcome.throughput += claim.gpus * speed;
+    outcome.promised += claim.gpus * promised;
   }
-  return bought_;
+  return outcome;
 }
 
 }  // namespace dimmer::policies

@@ -37,7 +37,8 @@ Watts SiteView::limit_within(DeviceIndex device, Seconds notice) const {
 bool SiteView::update_feeds(const Snapshot& snapshot, Time now) {
   bool changed = false;
   for (DeviceIndex device = 0; device < energized_.size(); ++device) {
-    const std::optional<bool> live = fresh(snapshot.devices[device].energized, now, site_.control.stale_after);
+    const std::optional<bool> live =
+        fresh(snapshot.devices[device].energized, now, site_.control.stale_after);
     if (!live || *live == energized_[device]) continue;
     energized_[device] = *live;
     changed = true;

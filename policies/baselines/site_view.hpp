@@ -10,7 +10,6 @@
 #include "policies/allocation/problem.hpp"
 #include "policies/feeds.hpp"
 
-
 namespace dimmer::policies {
 
 /// A job, with what follows from where it runs.
