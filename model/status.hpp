@@ -69,8 +69,9 @@ struct Alert {
 
 /// What could start now; policies/admission.hpp answers from it between steps. Empty: anything may.
 struct Headroom {
-  std::vector<Watts> devices;            ///< room under each device, without dimming anyone
-  std::vector<Watts> reserved_cap;       ///< by rack: what each free GPU is already counted at
+  std::vector<Watts> devices;  ///< room under each device, without dimming anyone
+  std::vector<double>
+      free_credit;  ///< by device: the share of what free GPUs leave unused that is in that room
   std::vector<Watts> starting_cap;       ///< by rack: the cap that its free GPUs hold
   Watts grid_step = Watts::unbounded();  ///< the rise that the grid rules allow now
   std::vector<std::string> ready;        ///< ids of the waiting jobs for which room has been made

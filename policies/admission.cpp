@@ -1,0 +1,112 @@
+#include "policies/admission.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "policies/feeds.hpp"
+#include "policies/layout.hpp"
+#include "policies/smoothing/corridor.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+/// What a job takes from one device's room.
+struct Need {
+  double gpus = 0;
+  Watts counted;  ///< what its GPUs, while free, are already counted at
+
+  Watts at(Watts cap) const { return gpus * cap - counted; }
+};
+
+std::map<DeviceIndex, Need> needs_of(const Site& site, const Headroom& headroom, const Job& job) {
+  std::map<DeviceIndex, Need> needs;
+  for (const auto& [rack, gpus] : placement_of(site, job)) {
+    const Watts held = headroom.starting_cap[rack];
+    const Watts unused = held - site.platform_of(rack).gpu_idle;
+    for (const auto& [device, share] : path_above(site, site.racks[rack], headroom.energized)) {
+      Need& need = needs[device];
+      need.gpus += gpus * share;
+      need.counted += gpus * share * (held - headroom.free_credit[device] * unused);
+    }
+  }
+  return needs;
+}
+
+Watts lowest_cap_of(const Site& site, const Job& job) { return lowest_cap(job, cap_range_of(site, job)); }
+
+/// The rise that the grid sees if the job starts under the caps that its GPUs hold now.
+Watts first_step(const Site& site, const Headroom& headroom, const Job& job) {
+  Watts step;
+  for (const auto& [rack, gpus] : placement_of(site, job)) {
+    step += gpus * (headroom.starting_cap[rack] - site.platform_of(rack).gpu_idle);
+  }
+  return step;
+}
+
+/// Time for the job's neighbours to come down by about `depth` a GPU, and for that to take effect.
+Seconds time_to_dim(const Site& site, Watts depth) {
+  constexpr Seconds longest_wait = 5_s;
+  return std::clamp(depth / site.control.cap_down, site.control.period,
+                    std::max(longest_wait, site.control.period));
+}
+
+}  // namespace
+
+Headroom opening_headroom(const Site& site) {
+  // The first commands put free GPUs at their minimum, and nothing is known to be running.
+  Headroom headroom{.free_credit = std::vector<double>(site.devices.size(), 1.0)};
+  std::vector<Watts> load;
+  for (const Device& device : site.devices) load.push_back(device.other_load + device.cooling);
+  add_to_parents(site, load);
+  const Feeds feeds{site};
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    const Platform& platform = site.platform_of(rack);
+    headroom.starting_cap.push_back(platform.gpu_min_cap);
+    for (const auto& [device, share] : feeds.path_of(rack)) load[device] += share * platform.idle_power();
+  }
+  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
+    headroom.devices.push_back(site.devices[device].limit * (1 - site.control.margin) - load[device]);
+  }
+  headroom.grid_step = tightest_swing(site);
+  return headroom;
+}
+
+Admission consider(const Site& site, const Headroom& headroom, const Job& job) {
+  if (headroom.devices.empty()) return {};
+  if (job.waiting && std::ranges::find(headroom.ready, job.id) != headroom.ready.end()) return {};
+
+  Admission verdict;
+  const Watts lowest = lowest_cap_of(site, job);
+  for (const auto& [device, need] : needs_of(site, headroom, job)) {
+    const Watts shortfall = need.at(lowest) - headroom.devices[device];
+    if (shortfall > verdict.shortfall) {
+      verdict = {Admission::Obstacle::device, device, shortfall, time_to_dim(site, shortfall / need.gpus)};
+    }
+  }
+  if (!verdict.granted()) return verdict;
+  if (const Watts shortfall = first_step(site, headroom, job) - headroom.grid_step; shortfall > 0_W) {
+    return {Admission::Obstacle::grid_rules, grid_connection, shortfall, site.control.period};
+  }
+  return {};
+}
+
+void reserve(const Site& site, Headroom& headroom, const Job& job) {
+  // The step has already set aside what a ready job needs.
+  if (headroom.devices.empty() || std::ranges::find(headroom.ready, job.id) != headroom.ready.end()) return;
+  const Watts lowest = lowest_cap_of(site, job);
+  for (const auto& [device, need] : needs_of(site, headroom, job)) {
+    headroom.devices[device] -= std::max(0_W, need.at(lowest));
+  }
+  headroom.grid_step -= first_step(site, headroom, job);
+}
+
+std::optional<Watts> cap_without_dimming(const Site& site, const Headroom& headroom, const Job& job) {
+  Watts cap = cap_range_of(site, job).max;
+  if (headroom.devices.empty()) return cap;
+  for (const auto& [device, need] : needs_of(site, headroom, job)) {
+    cap = std::min(cap, (headroom.devices[device] + need.counted) / need.gpus);
+  }
+  return cap < lowest_cap_of(site, job) ? std::nullopt : std::optional{cap};
+}
+
+}  // namespace dimmer::policies
