@@ -7,6 +7,7 @@
 
 #include "dimmer/config/limits.hpp"
 #include "dimmer/config/occupancy.hpp"
+#include "dimmer/config/site_writer.hpp"
 #include "dimmer/config/values.hpp"
 #include "dimmer/json/output.hpp"
 #include "model/quantity_text.hpp"
@@ -56,17 +57,6 @@ Watts read_min_cap(const json::Node& node, Watts highest) {
   return cap;
 }
 
-/// A hostlist, unless a name would not survive in one.
-std::string names_to_json(const std::vector<std::string>& names) {
-  const auto fits = [](const std::string& name) {
-    return name.find(',') == std::string::npos && name.front() != ' ' && name.back() != ' ';
-  };
-  if (std::ranges::all_of(names, fits)) return json::string_literal(compress_hostlist(names));
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "[" : ",") + json::string_literal(name);
-  return list + "]";
-}
-
 }  // namespace
 
 Job read_job(const json::Node& node, const Site& site, const Names& names,
@@ -111,7 +101,7 @@ std::string job_to_json(const Job& job, const Site& site) {
   for (const RackIndex rack : job.racks) places.push_back(site.racks[rack].id);
   for (const HostIndex host : job.hosts) places.push_back(site.hosts[host]);
   std::string text = fmt::format(R"({{"id":{},"{}":{},"priority":{})", json::string_literal(job.id),
-                                 job.racks.empty() ? "hosts" : "racks", names_to_json(places), job.priority);
+                                 job.racks.empty() ? "hosts" : "racks", names_literal(places), job.priority);
   if (job.gpus_per_rack) text += fmt::format(R"(,"gpus_per_rack":{})", *job.gpus_per_rack);
   if (job.shared) text += R"(,"shared":true)";
   if (job.min_cap) text += fmt::format(R"(,"min_cap_w":{})", job.min_cap->si());

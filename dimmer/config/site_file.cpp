@@ -7,6 +7,8 @@
 #include "dimmer/config/limits.hpp"
 #include "dimmer/config/sections.hpp"
 #include "dimmer/config/values.hpp"
+#include "dimmer/rules/presets.hpp"
+#include "dimmer/rules/rule_reader.hpp"
 #include "model/quantity_text.hpp"
 
 namespace dimmer::config {
@@ -49,9 +51,27 @@ ControlSettings read_control(const json::Node& section) {
   return control;
 }
 
-}  // namespace
+std::vector<GridRule> read_preset(const json::Node& node, const std::string& folder) {
+  const std::string name = node.string();
+  const bool is_relative_path = name.find_first_of("./") != std::string::npos && !name.starts_with('/');
+  return node.placing_errors(
+      [&] { return rules::load_preset(is_relative_path ? folder + name : name).rules; });
+}
 
-SiteFile read_site_file(const json::Node& root) {
+std::vector<GridRule> read_grid(const json::Node& section, const std::string& folder) {
+  section.only_keys({"rules", "preset"});
+  std::vector<GridRule> all;
+  for (const json::Node& member : section.members()) {
+    if (member.is_null()) continue;
+    for (GridRule& rule : member.key() == "rules" ? rules::read_rules(member) : read_preset(member, folder)) {
+      all.push_back(std::move(rule));
+    }
+  }
+  return all;
+}
+
+/// `folder` is where relative paths start: empty, or ending in a slash.
+SiteFile read_site(const json::Node& root, const std::string& folder) {
   // The version comes first: a newer file may well have keys that we don't know.
   if (const auto version = root.optional("version")) refuse_newer_version(*version);
   root.only_keys({"version", "name", "platforms", "devices", "racks", "storage", "grid", "control", "sensors",
@@ -65,6 +85,7 @@ SiteFile read_site_file(const json::Node& root) {
   read_devices(root.required("devices"), site, file.names);
   read_racks(root.required("racks"), site, file.names);
   if (const auto storage = root.optional("storage")) read_storage(*storage, site, file.names);
+  if (const auto grid = root.optional("grid")) site.rules = read_grid(*grid, folder);
   if (const auto control = root.optional("control")) {
     site.control = read_control(*control);
     file.lending_stated = control->optional("lending").has_value();
@@ -74,6 +95,12 @@ SiteFile read_site_file(const json::Node& root) {
   return file;
 }
 
-SiteFile load_site_file(const std::string& path) { return read_site_file(json::Document::load(path).root()); }
+}  // namespace
+
+SiteFile read_site_file(const json::Node& root) { return read_site(root, ""); }
+
+SiteFile load_site_file(const std::string& path) {
+  return read_site(json::Document::load(path).root(), path.substr(0, path.rfind('/') + 1));
+}
 
 }  // namespace dimmer::config

@@ -1,0 +1,136 @@
+#include "dimmer/config/site_file.hpp"
+
+#include "dimmer/config/survey.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/paths.hpp"
+
+namespace dimmer::test {
+namespace {
+
+const std::string one_device = R"({"id": "site", "limit": "1 MW"})";
+const std::string two_racks = R"({"id": "r[1-2]", "parent": "site", "platform": "catalina"})";
+
+config::SiteFile file_of(const std::string& devices, const std::string& racks, const std::string& more = "") {
+  const std::string text =
+      R"({"version": 1, "devices": [)" + devices + R"(], "racks": [)" + racks + "]," + more + "}";
+  return config::read_site_file(json::Document::parse(text, "site.json").root());
+}
+
+Site site_with(const std::string& more) { return file_of(one_device, two_racks, more).site; }
+
+}  // namespace
+
+TEST_CASE("a site file's sections all reach the site") {
+  const config::SiteFile file = config::load_site_file(source_path("examples/hall.site.json"));
+  const Site& site = file.site;
+  CHECK(site.gpus() == 240 * 72);
+  CHECK(site.devices[0].cooling == 3_MW);
+  CHECK(site.devices[0].generator_limit == 22_MW);
+  CHECK(site.devices[file.names.devices.at("msb01")].breaker->pickup == 2.7_MW);
+  const Device& row = site.devices[site.racks[file.names.racks.at("r025")].feed];
+  CHECK(row.id == "row05");
+  CHECK(row.breaker->pickup == 680_kW);
+  CHECK(site.devices[*row.parent].id == "msb02");
+  CHECK(site.racks[site.rack_of(file.names.hosts.at("gpu0019"))].id == "r002");
+  CHECK(site.stores[0].target_soc == Approx(0.6));
+  const Store& bbu = site.stores[file.names.stores.at("bbu:r002")];
+  CHECK((bbu.rack == 1U && bbu.power == 132_kW && bbu.energy == 132_kW * 90_s && bbu.min_recharge == 4_kW));
+  CHECK(site.stores[file.names.stores.at("trays:r240")].energy == 72 * 65_J);
+  CHECK(site.rules.at(1).name == "5MW/5s");
+  CHECK_FALSE(file.lending_stated);
+}
+
+TEST_CASE("devices are sorted parents first, and otherwise stay in order") {
+  const Site site =
+      file_of(R"({"id": "c", "parent": "b", "limit": "1 MW"}, {"id": "z", "parent": "site", "limit": "1 MW"},
+                               {"id": "b", "parent": "site", "limit": "1 MW"},)" +
+                  one_device,
+              two_racks)
+          .site;
+  std::string order;
+  for (const Device& device : site.devices) order += device.id + " ";
+  CHECK(order == "site b c z ");
+  CHECK(site.devices[2].parent == 1U);
+}
+
+TEST_CASE("a broken tree is refused") {
+  const auto with = [](const std::string& id, const std::string& parent) {
+    return R"(, {"id": ")" + id + R"(", "limit": "1 MW", "parent": )" + parent + "}";
+  };
+  CHECK_THROWS_WITH(file_of(one_device + with("a", "\"b\"") + with("b", "\"a\""), ""),
+                    containing(R"(devices[1].parent: the parents form a cycle: "a" -> "b" -> "a")"));
+  CHECK_THROWS_WITH(file_of(with("a", "\"a\"").substr(1), ""), containing("must have no parent"));
+  CHECK_THROWS_WITH(file_of(one_device + with("a", "\"sight\""), ""), containing("unknown device \"sight\""));
+  CHECK_THROWS_WITH(file_of(one_device + with("a", "null"), ""), containing("both have no parent"));
+  CHECK_THROWS_WITH(file_of(one_device + with("site", "\"site\""), ""), containing("duplicate device id"));
+  CHECK_THROWS_WITH(file_of("", ""), containing("at least one device"));
+  CHECK_THROWS_WITH(file_of(R"({"id": "site", "limit": "-1 MW"})", ""), containing("at least 1 W"));
+  CHECK_THROWS_WITH(file_of(R"({"id": "site", "limit": "1e30 W"})", ""), containing("at most"));
+}
+
+TEST_CASE("bad racks are refused") {
+  const auto racks = [](const std::string& keys) {
+    return file_of(one_device, R"({"platform": "catalina", )" + keys + "}");
+  };
+  CHECK_THROWS_WITH(racks(R"("id": "r1,r1", "parent": "site")"), containing("duplicate rack id"));
+  CHECK_THROWS_WITH(racks(R"("id": "r1", "parent": ["site", "site"])"), containing("both feeds"));
+  CHECK_THROWS_WITH(racks(R"("id": "r1", "parent": "site", "hosts": "h[1-17]")"), containing("17 hosts"));
+  CHECK_THROWS_WITH(racks(R"("id": "r1", "parent": "site", "hosts": "h[1-17,1]")"),
+                    containing("duplicate host"));
+  CHECK_THROWS_WITH(racks(R"("id": "r[1-99999]", "parent": "site")"), containing("more than the limit"));
+  CHECK_THROWS_WITH(racks(R"("id": "r1")"), containing("\"parent\" is missing"));
+}
+
+TEST_CASE("a platform may start from another, and take a built-in one's place") {
+  const Platform platform =
+      site_with(R"("platforms": {"catalina": {"base": "catalina", "hosts": 9, "gpu_max_cap": "1 kW"}})")
+          .platform_of(0);
+  CHECK(platform.gpus() == 36);
+  CHECK(platform.other_load == 16.8_kW);
+  CHECK(platform.gpu_max_floor == 1_kW);
+  CHECK_THROWS_WITH(site_with(R"("platforms": {"p": {"base": "catalina", "gpu_idle": "500 W"}})"),
+                    containing("above gpu_min_cap"));
+  CHECK_THROWS_WITH(site_with(R"("platforms": {"p": {"base": "catalna"}})"),
+                    containing("did you mean \"catalina\""));
+  CHECK_THROWS_WITH(site_with(R"("platforms": {"p": {"hosts": 2}})"),
+                    containing("\"gpus_per_host\" is missing"));
+}
+
+TEST_CASE("control settings, presets and versions") {
+  CHECK(file_of(one_device, two_racks, R"("control": {"lending": true})").lending_stated);
+  CHECK(site_with(R"("control": {"period": "20 s"})").control.valid_for == 60_s);
+  CHECK_THROWS_WITH(site_with(R"("control": {"valid_for": "1 s"})"), containing("longer than the period"));
+  CHECK(site_with(R"("grid": {"rules": ["1MW/1s"], "preset": "southern"})").rules.size() == 3);
+  CHECK_THROWS_WITH(site_with(R"("storage": [{"id": "b", "kind": "bess", "racks": "r1"}])"),
+                    containing("unknown key"));
+  CHECK_THROWS_WITH(
+      config::read_site_file(json::Document::parse(R"({"novel": 1, "version": 2})", "f").root()),
+      containing("newer"));
+}
+
+TEST_CASE("a very deep tree loads") {
+  const Site site =
+      file_of(R"({"id": "d[1-50000]", "parents": "d[2-50000],site", "limit": "1 MW"},)" + one_device,
+              R"({"id": "r", "parent": "d1", "platform": "catalina"})")
+          .site;
+  CHECK(site.racks[0].feed == 50'000);
+  CHECK(config::survey_of(site)[0].load.peak == 120_kW);
+}
+
+TEST_CASE("the survey moves only the racks that a failed feed served") {
+  // Three feeds in a ring: losing one moves half a rack onto each of the others.
+  const Site site =
+      file_of(
+          one_device + R"(, {"id": "f[1-3]", "parent": "site", "limit": "90 kW"})",
+          R"({"id": "r[1-3]", "parents": "f[1-3]", "second_parents": "f[2,3,1]", "platform": "catalina"})")
+          .site;
+  const config::Survey survey = config::survey_of(site);
+  CHECK((survey[0].racks == 3 && survey[0].load.peak == 360_kW && !survey[0].feed_loss));
+  CHECK((survey[1].racks == 2 && survey[1].load.peak == 120_kW));
+  CHECK(survey[1].feed_loss->load.peak == 180_kW);
+  const std::vector<std::string> warnings = config::warnings_about(site, survey);
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], containing("93.6 kW") && containing("likewise 2 more"));
+}
+
+}  // namespace dimmer::test
