@@ -109,14 +109,18 @@ std::string exact_literal(Watts power) {
 
 std::string exact_literal(Seconds duration) { return fmt::format(R"("{:.12g} s")", duration.si()); }
 
+std::string list_literal(const std::vector<std::string>& names) {
+  std::string list;
+  for (const std::string& name : names) list += (list.empty() ? "[" : ", ") + json::string_literal(name);
+  return list + "]";
+}
+
 std::string names_literal(const std::vector<std::string>& names) {
   const auto fits = [](const std::string& name) {
     return name.find(',') == std::string::npos && !name.starts_with(' ') && !name.ends_with(' ');
   };
-  if (std::ranges::all_of(names, fits)) return json::string_literal(compress_hostlist(names));
-  std::string list;
-  for (const std::string& name : names) list += (list.empty() ? "[" : ", ") + json::string_literal(name);
-  return list + "]";
+  return std::ranges::all_of(names, fits) ? json::string_literal(compress_hostlist(names))
+                                          : list_literal(names);
 }
 
 std::string starter_site_text(const Cluster& cluster) {

@@ -13,6 +13,8 @@ namespace dimmer::config {
 std::string exact_literal(Watts power);
 std::string exact_literal(Seconds duration);
 
+/// A JSON list of at least one name.
+std::string list_literal(const std::vector<std::string>& names);
 /// Names as JSON: a hostlist, or a list if one of them would not survive in a hostlist.
 std::string names_literal(const std::vector<std::string>& names);
 

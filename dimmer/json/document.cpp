@@ -1,55 +1,14 @@
 #include "dimmer/json/document.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
 
 #include <fmt/core.h>
-#include <iconv.h>
 
+#include "dimmer/json/text_file.hpp"
 #include "dimmer/json/tree.hpp"
 
 namespace dimmer::json {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
-/// Reads a little past the size limit at most, so that an endless file is refused quickly.
-std::string read_bytes(const std::string& path) {
-  const auto close = [](std::FILE* file) { file == stdin ? 0 : std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file{path == "-" ? stdin
-                                                                     : std::fopen(path.c_str(), "rb")};
-  std::string bytes;
-  std::array<char, 1U << 16U> block{};
-  while (file && bytes.size() <= Document::max_bytes) {
-    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
-    if (count == 0) break;
-    bytes.append(block.data(), count);
-  }
-  if (!file || std::ferror(file.get()) != 0) {
-    throw InputError{fmt::format("{}: cannot read it: {}", path, std::strerror(errno))};
-  }
-  return bytes;
-}
-
-void convert_to_utf8(Tree& tree) {
-  if (tree.text.starts_with("\xFF\xFE") || tree.text.starts_with("\xFE\xFF")) {
-    std::string utf8(tree.text.size() * 2, '\0');
-    char* in = tree.text.data();
-    char* out = utf8.data();
-    std::size_t in_left = tree.text.size();
-    std::size_t out_left = utf8.size();
-    iconv_t converter = iconv_open("UTF-8", "UTF-16");
-    iconv(converter, &in, &in_left, &out, &out_left);
-    iconv_close(converter);
-    if (in_left != 0) throw MalformedJson{tree.name + ": broken UTF-16 text; save it as UTF-8"};
-    utf8.resize(utf8.size() - out_left);
-    tree.text = std::move(utf8);
-  }
-  if (tree.text.starts_with(byte_order_mark)) tree.text.erase(0, byte_order_mark.size());
-}
 
 /// The offset of the quote that closes the string at `open`, or the text's end.
 std::size_t closing_quote(std::string_view text, std::size_t open) {
@@ -113,7 +72,7 @@ Document Document::parse(std::string text, std::string name, Syntax syntax) {
   }
   const auto tree = std::make_shared<Tree>(Tree{.name = std::move(name), .text = std::move(text)});
   if (syntax == Syntax::typed) {
-    convert_to_utf8(*tree);
+    if (!convert_to_utf8(tree->text)) throw MalformedJson{tree->name + ": broken UTF-16; save it as UTF-8"};
     blank_comments_and_trailing_commas(*tree);
   }
   parse_text(*tree);
@@ -121,7 +80,7 @@ Document Document::parse(std::string text, std::string name, Syntax syntax) {
 }
 
 Document Document::load(const std::string& path) {
-  return parse(read_bytes(path), path == "-" ? "standard input" : path);
+  return parse(read_bytes(path, max_bytes), shown_name(path));
 }
 
 }  // namespace dimmer::json
