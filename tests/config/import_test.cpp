@@ -66,7 +66,8 @@ TEST_CASE("flags fill in what a sheet lacks, and a rack's limit is kept") {
 }
 
 TEST_CASE("a row of words that could be headings is still data") {
-  const Site site = imported("Name,Type,Parent,Limit\nPDU A,Panel,,400 kW\nRack A,Rack,PDU A,\n", {.platform = "catalina"});
+  const Site site =
+      imported("Name,Type,Parent,Limit\nPDU A,Panel,,400 kW\nRack A,Rack,PDU A,\n", {.platform = "catalina"});
   CHECK(site.racks.at(0).id == "Rack A");
 }
 

@@ -27,7 +27,7 @@ enum class Field {
 };
 
 inline constexpr std::array amount_fields{Field::limit,   Field::window,          Field::other_load,
-                                   Field::cooling, Field::generator_limit, Field::breaker};
+                                          Field::cooling, Field::generator_limit, Field::breaker};
 
 struct Column {
   std::size_t position = 0;
