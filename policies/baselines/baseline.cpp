@@ -2,55 +2,65 @@
 
 #include <algorithm>
 
+#include "policies/allocation/gain.hpp"
+
 namespace dimmer::policies {
 
 void Baseline::step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) {
   view_.update(snapshot, now);
-  lift_all(now, commands);
-  if (!snapshot.release) decide(snapshot, now, commands);
+  const auto lift_all = [&] {
+    decision_.slots.assign(view_.layout().slots.size(), {.cap = Watts::unbounded()});
+    decision_.pause.clear();
+  };
+  lift_all();
+  decide(snapshot, now, decision_);
+  if (snapshot.release) lift_all();
+  write_commands(now, commands);
   status.alerts.clear();
   status.headroom = {};
-  report_jobs(snapshot, commands, status);
+  report_jobs(snapshot.jobs.size(), status);
   report_devices(commands, status);
 }
 
-GpuCommand Baseline::capped(RackIndex rack, Watts cap) const {
-  const Platform& platform = site().platform_of(rack);
-  cap = std::clamp(cap, platform.gpu_min_cap, platform.gpu_max_cap);
-  return {.cap = cap, .safe_cap = cap};
-}
-
-void Baseline::lift_all(Time now, Commands& commands) const {
+void Baseline::write_commands(Time now, Commands& commands) {
   commands.at = now;
   commands.valid_for = site().control.valid_for;
-  commands.racks.resize(site().racks.size());
-  for (RackIndex rack = 0; rack < commands.racks.size(); ++rack) {
-    commands.racks[rack].gpu = capped(rack, Watts::unbounded());
-    commands.racks[rack].hosts.clear();
-  }
   commands.stores.assign(site().stores.size(), {});
-  commands.pause.clear();
+  commands.pause = decision_.pause;
+  commands.racks.resize(site().racks.size());
+  for (std::size_t index = 0; const Slot& slot : view_.layout().slots) {
+    const Platform& platform = site().platform_of(slot.rack);
+    GpuCommand& gpu = decision_.slots[index++];
+    gpu.safe_cap = gpu.cap = std::clamp(gpu.cap, platform.gpu_min_cap, platform.gpu_max_cap);
+    gpu.floor = std::min({gpu.floor, gpu.cap, platform.gpu_max_floor.value_or(0_W)});
+
+    RackCommand& rack = commands.racks[slot.rack];
+    if (slot.hosts.empty()) {
+      rack.gpu = gpu;
+      rack.hosts.clear();
+    } else if (gpu != rack.gpu) {
+      for (const HostIndex host : slot.hosts) rack.hosts.push_back({host, gpu});
+      std::ranges::sort(rack.hosts, {}, &HostCommand::host);
+    }
+  }
 }
 
-void Baseline::report_jobs(const Snapshot& snapshot, const Commands& commands, Status& status) const {
+void Baseline::report_jobs(std::size_t jobs, Status& status) const {
   status.jobs.clear();
-  for (std::size_t index = 0; const Tenant& tenant : view_.tenants()) {
-    const Job& job = snapshot.jobs[index++];
-    JobStatus report{.cap = tenant.range.max};
+  for (std::size_t job = 0; job < jobs; ++job) {
+    const Crew& crew = view_.layout().crews[job];
+    JobStatus report{.cap = crew.range.max, .gpu_draw = view_.crew_draw(job)};
     // The slowest GPU sets the pace. One at its own platform's highest cap is not held back.
-    const auto note = [&](RackIndex rack, const GpuCommand& gpu) {
-      if (gpu.cap < site().platform_of(rack).gpu_max_cap) report.cap = std::min(report.cap, gpu.cap);
+    for (const std::size_t slot : crew.slots) {
+      const GpuCommand& gpu = decision_.slots[slot];
+      const Watts highest = site().platform_of(view_.layout().slots[slot].rack).gpu_max_cap;
+      if (gpu.cap < highest) report.cap = std::min(report.cap, gpu.cap);
       report.floor = std::max(report.floor, gpu.floor);
-    };
-    for (const RackIndex rack : job.racks) note(rack, commands.racks[rack].gpu);
-    for (const HostIndex host : job.hosts) {
-      const RackIndex rack = site().rack_of(host);
-      note(rack, commands.racks[rack].of_host(host));
     }
     report.target = report.cap;
-    const double uncapped = tenant.curve.speed_at(tenant.range.max);
-    if (uncapped > 0) report.speed = tenant.curve.speed_at(report.cap) / uncapped;
-    if (report.cap < tenant.range.max) report.cause = CapCause::fixed_rule;
+    report.speed = relative_speed(view_.claims()[job], report.cap);
+    if (report.cap < crew.range.max) report.cause = CapCause::fixed_rule;
+    if (crew.slots.empty()) report.cause = CapCause::shared_host;
     status.jobs.push_back(report);
   }
 }

@@ -1,16 +1,14 @@
 #include "policies/baselines/site_view.hpp"
 
-#include <algorithm>
-
 namespace dimmer::policies {
 
 SiteView::SiteView(const Site& site)
     : site_(site),
       feeds_(site),
       energized_(site.devices.size(), true),
+      rack_draws_(site.racks.size()),
       limits_(site.devices.size()),
-      measured_(site.devices.size()),
-      rack_powers_(site.racks.size()) {
+      measured_(site.devices.size()) {
   for (const Device& device : site.devices) other_loads_.push_back(device.other_load + device.cooling);
   add_to_parents(site, other_loads_);
   for (const Rack& rack : site.racks) assumed_caps_.push_back(site.platforms[rack.platform].gpu_max_cap);
@@ -18,15 +16,16 @@ SiteView::SiteView(const Site& site)
 
 void SiteView::update(const Snapshot& snapshot, Time now) {
   now_ = now;
-  rearranged_ = update_feeds(snapshot, now) || jobs_version_ != snapshot.jobs_version ||
-                tenants_.size() != snapshot.jobs.size();
+  rearranged_ = update_feeds(snapshot) || jobs_version_ != snapshot.jobs_version;
   jobs_version_ = snapshot.jobs_version;
-  if (rearranged_) place_tenants(snapshot.jobs);
-  update_limits(snapshot, now);
-  update_loads(snapshot, now);
+  if (rearranged_) arrange(snapshot.jobs);
+  update_limits(snapshot);
+  update_racks(snapshot);
+  update_devices(snapshot);
+  update_crews();
 }
 
-Watts SiteView::limit_within(DeviceIndex device, Seconds notice) const {
+Watts SiteView::limit(DeviceIndex device, Seconds notice) const {
   Watts least = limits_[device];
   for (const Limit& limit : coming_) {
     if (limit.device == device && limit.from - now_ <= notice) least = std::min(least, limit.power);
@@ -34,38 +33,40 @@ Watts SiteView::limit_within(DeviceIndex device, Seconds notice) const {
   return least;
 }
 
-bool SiteView::update_feeds(const Snapshot& snapshot, Time now) {
+std::optional<Watts> SiteView::slot_draw(const Slot& slot) const {
+  const bool beside_jobs = layout_.crews[slot.crew].tenancy == Tenancy::free && working_gpus_[slot.rack] > 0;
+  return beside_jobs && rack_draws_[slot.rack] ? site_.platform_of(slot.rack).gpu_idle : rack_draws_[slot.rack];
+}
+
+bool SiteView::update_feeds(const Snapshot& snapshot) {
   bool changed = false;
   for (DeviceIndex device = 0; device < energized_.size(); ++device) {
-    const std::optional<bool> live =
-        fresh(snapshot.devices[device].energized, now, site_.control.stale_after);
-    if (!live || *live == energized_[device]) continue;
-    energized_[device] = *live;
+    const Reading<bool>& live = snapshot.devices[device].energized;
+    if (!live || live->value == energized_[device]) continue;
+    energized_[device] = live->value;
     changed = true;
   }
   if (changed) feeds_ = Feeds{site_, energized_};
   return changed;
 }
 
-void SiteView::place_tenants(const std::vector<Job>& jobs) {
-  tenants_.clear();
-  std::vector<double> carried(site_.devices.size());
-  for (const Job& job : jobs) {
-    Tenant tenant{placement_of(site_, job), {}, 0, cap_range_of(site_, job), curve_of(site_, job)};
-    for (const auto& [rack, gpus] : tenant.racks) {
-      tenant.gpus += gpus;
-      for (const auto& [device, share] : feeds_.path_of(rack)) {
-        if (carried[device] == 0 && gpus > 0) tenant.draws.push_back({device});
-        carried[device] += gpus * share;
-      }
-    }
-    std::ranges::sort(tenant.draws, {}, &Draw::device);
-    for (Draw& draw : tenant.draws) std::swap(draw.gpus, carried[draw.device]);
-    tenants_.push_back(std::move(tenant));
+void SiteView::arrange(const std::vector<Job>& jobs) {
+  layout_ = lay_out(site_, feeds_, jobs);
+  claims_ = claims_of(layout_, feeds_, jobs);
+  working_gpus_.assign(site_.racks.size(), 0);
+  for (const Slot& slot : layout_.slots) {
+    if (slot.crew < jobs.size()) working_gpus_[slot.rack] += slot.gpus;
+  }
+  jobs_under_.assign(site_.devices.size(), {});
+  for (std::size_t job = jobs.size(); job-- > 0;) {
+    for (const auto& [device, gpus] : claims_[job].draws) jobs_under_[device].push_back({job, gpus});
+  }
+  for (std::vector<Carried>& carried : jobs_under_) {
+    std::ranges::stable_sort(carried, {}, [&](const Carried& part) { return jobs[part.job].priority; });
   }
 }
 
-void SiteView::update_limits(const Snapshot& snapshot, Time now) {
+void SiteView::update_limits(const Snapshot& snapshot) {
   for (DeviceIndex index = 0; index < limits_.size(); ++index) {
     const Device& device = site_.devices[index];
     const Reading<bool>& on_generator = snapshot.devices[index].on_generator;
@@ -76,30 +77,58 @@ void SiteView::update_limits(const Snapshot& snapshot, Time now) {
   }
   coming_.clear();
   for (const Limit& limit : snapshot.limits) {
-    if (limit.in_force(now)) limits_[limit.device] = std::min(limits_[limit.device], limit.power);
-    if (now < limit.from) coming_.push_back(limit);
+    if (limit.in_force(now_)) limits_[limit.device] = std::min(limits_[limit.device], limit.power);
+    if (now_ < limit.from) coming_.push_back(limit);
   }
 }
 
-void SiteView::update_loads(const Snapshot& snapshot, Time now) {
+void SiteView::update_racks(const Snapshot& snapshot) {
   const Seconds max_age = site_.control.stale_after;
   group_loads_.assign(feeds_.groups(), 0_W);
   group_silences_.assign(feeds_.groups(), 0);
   for (RackIndex rack = 0; rack < site_.racks.size(); ++rack) {
     const Platform& platform = site_.platform_of(rack);
-    rack_powers_[rack] = fresh(snapshot.racks[rack].power, now, max_age);
-    group_loads_[feeds_.group_of(rack)] +=
-        rack_powers_[rack].value_or(platform.other_load + platform.gpus() * assumed_caps_[rack]);
-    if (!rack_powers_[rack]) ++group_silences_[feeds_.group_of(rack)];
+    const std::optional<Watts> power = fresh(snapshot.racks[rack].power, now_, max_age);
+    const std::size_t group = feeds_.group_of(rack);
+    group_loads_[group] += power.value_or(platform.other_load + platform.gpus() * assumed_caps_[rack]);
+    rack_draws_[rack].reset();
+    if (!power) {
+      ++group_silences_[group];
+      continue;
+    }
+    const Watts gpu_power =
+        fresh(snapshot.racks[rack].gpu_power, now_, max_age).value_or(*power - platform.other_load);
+    const double working = working_gpus_[rack] > 0 ? working_gpus_[rack] : platform.gpus();
+    const Watts draw = (gpu_power - (platform.gpus() - working) * platform.gpu_idle) / working;
+    rack_draws_[rack] = std::clamp(draw, 0_W, platform.gpu_max_cap);
   }
+}
+
+void SiteView::update_devices(const Snapshot& snapshot) {
   loads_.assign(limits_.size(), 0_W);
   silences_.assign(limits_.size(), 0);
   feeds_.add_up(group_loads_, loads_);
   feeds_.add_up(group_silences_, silences_);
   for (DeviceIndex device = 0; device < limits_.size(); ++device) {
-    const std::optional<Watts> meter = fresh(snapshot.devices[device].power, now, max_age);
+    const std::optional<Watts> meter = fresh(snapshot.devices[device].power, now_, site_.control.stale_after);
     measured_[device] = meter || silences_[device] > 0 ? meter : loads_[device];
     loads_[device] = meter.value_or(loads_[device] + other_loads_[device]);
+  }
+}
+
+void SiteView::update_crews() {
+  crew_draws_.clear();
+  for (const Crew& crew : layout_.crews) {
+    Watts power;
+    double gpus = 0;
+    for (const std::size_t index : crew.slots) {
+      const Slot& slot = layout_.slots[index];
+      if (const std::optional<Watts> draw = slot_draw(slot)) {
+        power += slot.gpus * *draw;
+        gpus += slot.gpus;
+      }
+    }
+    crew_draws_.push_back(gpus > 0 ? std::optional{power / gpus} : std::nullopt);
   }
 }
 

@@ -1,4 +1,4 @@
-// The baselines' plain view of a site: no estimates, and nothing learnt.
+// The baselines' plain view of a site: readings taken at face value, and nothing learnt.
 #pragma once
 
 #include <algorithm>
@@ -7,75 +7,86 @@
 #include <vector>
 
 #include "model/snapshot.hpp"
-#include "policies/allocation/problem.hpp"
-#include "policies/feeds.hpp"
+#include "policies/layout.hpp"
 
 namespace dimmer::policies {
 
-/// A job, with what follows from where it runs.
-struct Tenant {
-  std::vector<RackShare> racks;
-  std::vector<Draw> draws;  ///< ascending
-  double gpus = 0;
-  CapRange range;
-  SpeedCurve curve;
-};
-
-/// The site as its readings show it, taken at face value.
 class SiteView {
  public:
+  /// How many of a job's GPUs a device carries.
+  struct Carried {
+    std::size_t job = 0;
+    double gpus = 0;
+  };
+
   explicit SiteView(const Site& site);
 
   void update(const Snapshot& snapshot, Time now);
 
   const Site& site() const { return site_; }
   const Feeds& feeds() const { return feeds_; }
-
-  /// In the order of Snapshot::jobs.
-  std::span<const Tenant> tenants() const { return tenants_; }
+  const Layout& layout() const { return layout_; }
+  /// By crew, so the jobs come first.
+  const std::vector<Claim>& claims() const { return claims_; }
+  /// By rising priority, and among equals the newest first.
+  std::span<const Carried> jobs_under(DeviceIndex device) const { return jobs_under_[device]; }
   /// Whether the last update found the jobs or the feeds changed.
   bool rearranged() const { return rearranged_; }
 
-  /// The least of its own limit, those in force and, while it runs on them, its generators'.
-  Watts limit(DeviceIndex device) const { return limits_[device]; }
-  /// As `limit`, but with those that start within `notice`.
-  Watts limit_within(DeviceIndex device, Seconds notice) const;
+  /// The least of its own limit, its generators' while it runs on them, and the limits that are in force or
+  /// start within `notice`.
+  Watts limit(DeviceIndex device, Seconds notice = 0_s) const;
 
   /// Its meter, else the sum of its racks if all are fresh.
   std::optional<Watts> measured(DeviceIndex device) const { return measured_[device]; }
-  /// Its meter, else its nameplate loads and its racks, with a silent one at its assumed cap.
-  Watts load(DeviceIndex device) const { return loads_[device]; }
+  /// By device: its meter, else its nameplate loads and its racks, with a silent one at its assumed cap.
+  const std::vector<Watts>& loads() const { return loads_; }
   /// The nameplates of all that hangs on it and below, but racks.
   Watts other_load(DeviceIndex device) const { return other_loads_[device]; }
-  std::optional<Watts> rack_power(RackIndex rack) const { return rack_powers_[rack]; }
+
+  /// Each is for one GPU, and absent without a fresh reading. Jobs that share a rack get its mean.
+  std::optional<Watts> slot_draw(const Slot& slot) const;
+  std::optional<Watts> crew_draw(std::size_t crew) const { return crew_draws_[crew]; }
 
   /// A silent rack is assumed to draw the highest cap that it has been sent since it was last heard from.
   void note_cap(RackIndex rack, Watts cap) {
-    assumed_caps_[rack] = rack_powers_[rack] ? cap : std::max(cap, assumed_caps_[rack]);
+    assumed_caps_[rack] = rack_draws_[rack] ? cap : std::max(cap, assumed_caps_[rack]);
   }
 
  private:
-  bool update_feeds(const Snapshot& snapshot, Time now);
-  void place_tenants(const std::vector<Job>& jobs);
-  void update_limits(const Snapshot& snapshot, Time now);
-  void update_loads(const Snapshot& snapshot, Time now);
+  bool update_feeds(const Snapshot& snapshot);
+  void arrange(const std::vector<Job>& jobs);
+  void update_limits(const Snapshot& snapshot);
+  void update_racks(const Snapshot& snapshot);
+  void update_devices(const Snapshot& snapshot);
+  void update_crews();
 
   const Site& site_;
+  Time now_;
   Feeds feeds_;
   std::vector<bool> energized_;
   std::optional<std::uint64_t> jobs_version_;
   bool rearranged_ = true;
-  Time now_;
-  std::vector<Tenant> tenants_;
+  Layout layout_;
+  std::vector<Claim> claims_;
+  std::vector<std::vector<Carried>> jobs_under_;
+  std::vector<std::optional<Watts>> crew_draws_;
   std::vector<Limit> coming_;
+
+  // By rack.
+  std::vector<double> working_gpus_;
+  std::vector<std::optional<Watts>> rack_draws_;
+  std::vector<Watts> assumed_caps_;
+
+  // By group of racks.
+  std::vector<Watts> group_loads_;
+  std::vector<double> group_silences_;
+
+  // By device.
   std::vector<Watts> limits_;
   std::vector<Watts> other_loads_;
   std::vector<Watts> loads_;
   std::vector<std::optional<Watts>> measured_;
-  std::vector<std::optional<Watts>> rack_powers_;
-  std::vector<Watts> assumed_caps_;
-  std::vector<Watts> group_loads_;
-  std::vector<double> group_silences_;
   std::vector<double> silences_;
 };
 

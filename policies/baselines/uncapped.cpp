@@ -10,7 +10,7 @@ class Uncapped : public Baseline {
   using Baseline::Baseline;
 
  private:
-  void decide(const Snapshot& /*snapshot*/, Time /*now*/, Commands& /*commands*/) override {}
+  void decide(const Snapshot& /*snapshot*/, Time /*now*/, Decision& /*decision*/) override {}
 };
 
 }  // namespace
