@@ -33,6 +33,11 @@ struct RandomSite {
   std::vector<Job> jobs;
 };
 
+/// The standard distributions differ between libraries, and a seed should mean one site.
+inline double between(std::mt19937& random, double low, double high) {
+  return low + (high - low) * (static_cast<double>(random()) / 0x1p32);
+}
+
 class SiteMaker {
  public:
   explicit SiteMaker(const SiteRecipe& recipe) : recipe_(recipe), random_(recipe.seed) {}
@@ -52,8 +57,6 @@ class SiteMaker {
   static constexpr std::size_t racks_a_building = 288;
   static constexpr std::size_t largest_job = 523;
 
-  // The standard distributions differ between libraries, and a seed should mean one site.
-  double between(double low, double high) { return low + (high - low) * (random_() / 0x1p32); }
   std::size_t below(std::size_t count) { return random_() % count; }
 
   DeviceIndex add_device(const std::string& kind, DeviceIndex parent) {
@@ -90,7 +93,7 @@ class SiteMaker {
       Device& device = site_.devices[index];
       site_.devices[*device.parent].limit += device.limit;
       const double least = device.id.starts_with("rpp") ? 0.84 : (device.id.starts_with("msb") ? 0.82 : 0.8);
-      device.limit *= between(least, least + 0.2);
+      device.limit *= between(random_, least, least + 0.2);
     }
     site_.devices.front().limit *= recipe_.supply;
   }
@@ -98,7 +101,7 @@ class SiteMaker {
   /// Concave, from nearly straight (bound by compute) to nearly flat at the top (bound by memory).
   SpeedCurve make_curve() {
     constexpr int kinds = 4;
-    const double kind = recipe_.own_curves ? between(0, 1) : static_cast<double>(below(kinds)) / kinds;
+    const double kind = recipe_.own_curves ? between(random_, 0, 1) : static_cast<double>(below(kinds)) / kinds;
     std::vector<SpeedCurve::Point> points;
     for (Watts cap = 400_W; cap <= 1200_W; cap += 200_W) {
       points.push_back({cap, 1 - (0.6 - 0.25 * kind) * std::pow((1200_W - cap) / 800_W, 1.2 + 2 * kind)});
@@ -114,8 +117,8 @@ class SiteMaker {
     }
     std::vector<Job> jobs;
     while (!free.empty()) {
-      // A Pareto law with a mean of about 12 racks.
-      const double drawn = std::pow(between(0.001, 1), -1.45);
+      // A Pareto law, thinned where it is cut off.
+      const double drawn = std::pow(between(random_, 0.001, 1), -1.3);
       const std::size_t size =
           std::min({static_cast<std::size_t>(drawn), largest_job, recipe_.racks / 5 + 1, free.size()});
       if (size == largest_job && below(4) != 0) continue;

@@ -5,39 +5,31 @@
 #include <vector>
 
 #include "bench/random_site.hpp"
-#include "policies/allocation/problem.hpp"
-#include "policies/feeds.hpp"
+#include "policies/layout.hpp"
 
 namespace dimmer::bench {
 
 /// Every job's GPUs draw their cap. The problem points into `made`.
 inline policies::AllocationProblem problem_of(const RandomSite& made) {
   const Site& site = made.site;
-  const Platform& platform = site.platforms.front();
   const policies::Feeds feeds{site};
-  policies::AllocationProblem problem;
+  policies::AllocationProblem problem{claims_of(lay_out(site, feeds, made.jobs), feeds, made.jobs)};
+  for (std::size_t job = 0; job < made.jobs.size(); ++job) problem.claims[job].curve = &*made.jobs[job].curve;
   for (const Device& device : site.devices) problem.budgets.push_back(device.limit);
-  std::vector<double> carried(site.devices.size());
-  for (const Job& job : made.jobs) {
-    policies::Claim claim{.gpus = static_cast<double>(working_gpus(site, job)),
-                          .priority = job.priority,
-                          .curve = &*job.curve,
-                          .full_cap = platform.gpu_max_cap,
-                          .min_cap = platform.gpu_min_cap,
-                          .acceptable_cap = platform.gpu_min_cap,
-                          .max_cap = platform.gpu_max_cap};
-    for (const RackIndex rack : job.racks) {
-      for (const auto& [device, share] : feeds.path_of(rack)) {
-        if (carried[device] == 0) claim.draws.push_back({device});
-        carried[device] += share * platform.gpus();
-        problem.budgets[device] -= share * platform.other_load;
-      }
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    for (const auto& [device, share] : feeds.path_of(rack)) {
+      problem.budgets[device] -= share * site.platform_of(rack).other_load;
     }
-    std::ranges::sort(claim.draws, {}, &policies::Draw::device);
-    for (policies::Draw& draw : claim.draws) std::swap(draw.gpus, carried[draw.device]);
-    problem.claims.push_back(std::move(claim));
   }
   return problem;
+}
+
+/// Moves each budget, by itself, to within a share `by` of its place in `around`.
+inline void wobble(policies::AllocationProblem& problem, const std::vector<Watts>& around, double by,
+                   std::mt19937& random) {
+  for (DeviceIndex device = 0; device < around.size(); ++device) {
+    problem.budgets[device] = around[device] * between(random, 1 - by, 1 + by);
+  }
 }
 
 inline double throughput_of(const policies::Claim& claim, Watts cap) {

@@ -28,7 +28,8 @@ namespace {
 
 constexpr double least_share_of_optimum = 0.998;
 
-double between(std::mt19937& random, double low, double high) { return low + (high - low) * (random() / 0x1p32); }
+using bench::between;
+using bench::wobble;
 
 bench::SiteRecipe recipe_for(std::size_t racks, unsigned seed) {
   constexpr std::array priorities{1, 1, 3, 1, 40};
@@ -77,12 +78,6 @@ void check_near_optimal(const AllocationProblem& problem, const Allocation& allo
     const double optimum = test::optimum_of(bench::linear_program_of(problem, priority, allocation.caps));
     CHECK(throughput / optimum >= least_share_of_optimum);
     CHECK(throughput / optimum <= 1 + 1e-6);
-  }
-}
-
-void wobble(AllocationProblem& problem, const std::vector<Watts>& around, double by, std::mt19937& random) {
-  for (DeviceIndex device = 0; device < around.size(); ++device) {
-    problem.budgets[device] = around[device] * between(random, 1 - by, 1 + by);
   }
 }
 
