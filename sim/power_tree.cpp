@@ -49,8 +49,8 @@ PowerTree::PowerTree(const Site& site, const PlantSettings& settings)
 }
 
 void PowerTree::set_supply(DeviceIndex device, Supply supply) {
+  if (supply == Supply::normal && nodes_[device].own_supply != Supply::sag) devices_[device].tripped = false;
   nodes_[device].own_supply = supply;
-  if (supply == Supply::normal) devices_[device].tripped = false;
   supply_changed_ = true;
 }
 

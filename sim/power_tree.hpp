@@ -37,7 +37,7 @@ class PowerTree {
   /// As if these loads had lasted a long time, with storage at rest. No time passes.
   void settle(std::span<const Watts> rack_loads);
 
-  /// Supply::normal also closes a breaker that has tripped.
+  /// Supply::normal, unless it ends a sag, also closes a breaker that has tripped.
   void set_supply(DeviceIndex device, Supply supply);
   void set_on_generator(DeviceIndex device, bool on) { devices_[device].on_generator = on; }
   Storage& store(StoreIndex store) { return stores_[store]; }

@@ -48,12 +48,16 @@ struct PlantSettings {
   TelemetrySettings telemetry;
 
   /// A site that is just as described, where nothing fails and readings are exact. Delays remain.
-  static PlantSettings exact() {
-    return {.gpu_spread = 0,
-            .nameplate_share = 1,
-            .interruptions = {.gpu_time_between = Seconds::unbounded()},
-            .telemetry = {.rack_bias = 0, .rack_noise = 0, .meter_noise = 0, .dropout = 0}};
+  PlantSettings made_exact() const {
+    PlantSettings exact = *this;
+    exact.gpu_spread = 0;
+    exact.nameplate_share = 1;
+    exact.interruptions.gpu_time_between = Seconds::unbounded();
+    exact.telemetry.rack_bias = exact.telemetry.rack_noise = 0;
+    exact.telemetry.meter_noise = exact.telemetry.dropout = 0;
+    return exact;
   }
+  static PlantSettings exact() { return PlantSettings{}.made_exact(); }
 };
 
 }  // namespace dimmer::sim

@@ -120,8 +120,7 @@ class Recorded : public Behaviour {
   }
 
   Demand advance(Seconds step, Pace& pace) override {
-    // Far more than the rounding that a month of steps gathers, and far less than any sample lasts.
-    const Seconds reached = done_ + step / 100;
+    const Seconds reached = done_ + step * RecordedDemand::slack_in_steps;
     while (sample_ + 1 < record_->work.size() && record_->work[sample_ + 1] <= reached) ++sample_;
     const double demand = record_->demand[sample_];
     done_ += step * pace.speed_at(demand);

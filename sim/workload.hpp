@@ -14,6 +14,9 @@ enum class WorkloadKind { training, inference, rl, steady, recorded };
 
 /// A demand that is a function of the work done. Each one holds until the next.
 struct RecordedDemand {
+  /// A sample this close counts as reached. It is far more than the rounding that a month of steps gathers.
+  static constexpr double slack_in_steps = 0.01;
+
   std::vector<Seconds> work;  ///< ascending from 0, in seconds at full speed
   std::vector<double> demand;
 };

@@ -1,0 +1,31 @@
+// What `sim` and `replay` have in common: their flags, and running a scenario for a terminal or a program.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "dimmer/cli/command.hpp"
+#include "dimmer/scenario/scenario.hpp"
+
+namespace dimmer::run {
+
+struct RunFlags {
+  std::string policy = "dimmer";
+  std::optional<std::string> series;
+  bool json = false;
+};
+
+/// `flags` must outlive parsing.
+void add_run_flags(cli::Command& command, RunFlags& flags);
+
+/// Refuses an output that would overwrite one of `inputs`.
+void protect_inputs(const RunFlags& flags, const std::vector<std::string>& inputs);
+
+/// Prints `heading` and the summary; or with --json the results and the members of `extra`.
+cli::Exit run_and_print(const scenario::Scenario& scenario, const RunFlags& flags, const std::string& heading,
+                        const nlohmann::ordered_json& extra);
+
+}  // namespace dimmer::run
