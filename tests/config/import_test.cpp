@@ -71,6 +71,10 @@ TEST_CASE("a row of words that could be headings is still data") {
   CHECK(site.racks.at(0).id == "Rack A");
 }
 
+TEST_CASE("units may stand in a row of their own") {
+  CHECK(imported("id,limit,cooling\n,[MW],kW\nsite,2,30\n").devices[0].cooling == 30_kW);
+}
+
 TEST_CASE("an import's errors name the sheet's row") {
   const std::string start = "id,parent,limit,platform\nsite,,1 MW,\n";
   CHECK_THROWS_WITH(imported(start + "r1,sitte,,catalina\n"),

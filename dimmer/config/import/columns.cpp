@@ -35,6 +35,13 @@ constexpr auto synonyms = std::to_array<Synonyms>({
     {Field::hosts, " hosts hostlist hostnames hostname nodes nodelist "},
 });
 
+/// Without brackets or spaces, and in its own case: "mW" is not "MW".
+std::string letters_of(std::string_view unit) {
+  std::string letters{unit};
+  std::erase_if(letters, [](unsigned char c) { return std::isalpha(c) == 0; });
+  return letters;
+}
+
 struct Meaning {
   Field field;
   std::size_t rank;  ///< lower is the better word
@@ -45,7 +52,7 @@ std::optional<Meaning> look_up(std::string_view words, std::string_view unit) {
   const std::string key = " " + bare_word(words) + " ";
   for (const auto& [field, known] : synonyms) {
     const std::size_t rank = known.find(key);
-    if (rank != std::string_view::npos) return Meaning{field, rank, std::string{unit}};
+    if (rank != std::string_view::npos) return Meaning{field, rank, letters_of(unit)};
   }
   return std::nullopt;
 }
@@ -81,6 +88,24 @@ std::string bare_word(std::string_view text) {
     if (std::isalnum(c) != 0) word += static_cast<char>(std::tolower(c));
   }
   return word;
+}
+
+bool take_units_row(const std::vector<std::string>& cells, Columns& columns) {
+  const auto is_unit_or_filler = [](const std::string& cell) {
+    return is_unit(cell) || bare_word(cell).empty();
+  };
+  const auto is_blank = [&](const auto& entry) {
+    const std::size_t position = entry.second.position;
+    return holds_amounts(entry.first) || position >= cells.size() ||
+           cells[position].find_first_not_of('-') == std::string::npos;
+  };
+  if (!std::ranges::all_of(cells, is_unit_or_filler) || !std::ranges::all_of(columns.taken, is_blank))
+    return false;
+  for (auto& [field, column] : columns.taken) {
+    if (column.position < cells.size() && is_unit(cells[column.position]))
+      column.unit = letters_of(cells[column.position]);
+  }
+  return true;
 }
 
 bool is_heading(std::string_view cell) { return meaning_of(cell).has_value(); }

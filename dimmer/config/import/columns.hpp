@@ -45,6 +45,9 @@ struct Columns {
 /// Throws InputError if two columns have the same claim to a field.
 std::optional<Columns> read_header(const std::vector<std::string>& cells, const std::string& place);
 
+/// Whether `cells` hold nothing but units or dashes. If so, the columns take those units.
+bool take_units_row(const std::vector<std::string>& cells, Columns& columns);
+
 bool is_heading(std::string_view cell);
 std::string_view name_of(Field field);
 

@@ -185,6 +185,9 @@ void read_equipment(const Sheet& sheet, const ImportOptions& options, EquipmentL
   std::deque<Columns> headers;  // they stay in place, for the records to refer to
   std::vector<Record> records;
   for (const SheetRow& row : sheet.rows) {
+    const bool follows_header =
+        !headers.empty() && (records.empty() || &records.back().columns != &headers.back());
+    if (follows_header && take_units_row(row.cells, headers.back())) continue;
     // A row with a name where names stand is data, whatever words its other cells hold.
     const std::string_view name = headers.empty() ? "" : Record{row, headers.back()}.id();
     std::optional<Columns> header;
