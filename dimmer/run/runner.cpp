@@ -12,7 +12,7 @@ namespace {
 
 namespace action = scenario::action;
 
-/// How often a search looks whether a rule is broken already.
+/// How often a search looks whether the run has failed already.
 constexpr long steps_between_verdicts = 256;
 
 class Runner {
@@ -37,7 +37,8 @@ class Runner {
       plant_.step();
       score_.on_plant_step(plant_, now);
       for (Observer* observer : options_.observers) observer->on_plant_step(plant_, now);
-      if (options_.stop_once_broken && steps % steps_between_verdicts == 0 && score_.rule_broken()) break;
+      const bool look = options_.give_up_below && steps % steps_between_verdicts == 0;
+      if (look && score_.hopeless(plant_.now(), *options_.give_up_below)) break;
     }
     Results results = score_.results(plant_);
     results.policy = options_.policy;

@@ -3,6 +3,7 @@
 //   const Results results = run_scenario(scenario::parse_scenario(text), {.observers = {&mine}});
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,7 +28,9 @@ class Observer {
 struct RunOptions {
   std::string policy = "dimmer";
   std::vector<Observer*> observers;
-  bool stop_once_broken = false;  ///< for a search, which only asks whether all the rules hold
+  /// For a search, which only asks whether a replay passes: it ends unfinished once it has broken a rule or
+  /// limit, or can no longer reach this throughput.
+  std::optional<double> give_up_below;
 };
 
 /// The same scenario and policy always give the same results. Throws InputError for an unknown policy.

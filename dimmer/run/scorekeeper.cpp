@@ -112,7 +112,10 @@ void Scorekeeper::note_reasons(const Snapshot& snapshot, const Status& status, T
   }
 }
 
-bool Scorekeeper::rule_broken() const {
+bool Scorekeeper::hopeless(Time now, double throughput) const {
+  const Seconds work = scenario_.replayed->work;
+  const Seconds quickest = now - Time{} + work - position_ - scenario_.plant.step;
+  if (work < quickest * throughput || limits_.time_over() > 0_s) return true;
   return std::ranges::any_of(rules_.results(),
                              [](const sim::RuleResult& rule) { return rule.verdict == sim::Verdict::fail; });
 }

@@ -14,7 +14,8 @@ class Scorekeeper final : public Observer {
                        Time now) override;
 
   sim::LimitJudge& limits() { return limits_; }
-  bool rule_broken() const;
+  /// Whether a replay has broken a rule or limit, or can no longer reach this throughput.
+  bool hopeless(Time now, double throughput) const;
   /// Whether a replay has done all its work and shown its last sample.
   bool replay_finished() const { return replay_took_.has_value(); }
 

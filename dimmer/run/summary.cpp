@@ -59,6 +59,15 @@ std::string rule_cell(const sim::RuleResult& rule) {
 
 std::string moment(Time time) { return to_string(time - Time{}); }
 
+std::string alerts_text(const Results& results) {
+  std::string text = results.alerts.empty() ? "" : "\nAlerts, the worst of each kind\n";
+  for (const auto& [kind, alert] : results.alerts) {
+    text += fmt::format("  from {}, for {} in all: {}\n", moment(alert.first), to_string(alert.lasted),
+                        alert.text);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string comparison_text(const std::vector<Results>& runs) {
@@ -104,11 +113,7 @@ std::string details_text(const Results& results) {
   for (const CapReason& reason : results.reasons) {
     text += fmt::format("  {} (priority {}): {}\n", reason.job, reason.priority, reason.text);
   }
-  if (!results.alerts.empty()) text += "\nAlerts, the worst of each kind\n";
-  for (const auto& [kind, alert] : results.alerts) {
-    text += fmt::format("  from {}, for {} in all: {}\n", moment(alert.first), to_string(alert.lasted),
-                        alert.text);
-  }
+  if (results.policy != "none") text += alerts_text(results);
   if (!results.finished) text += "\nThe run ended before the trace's work was done.\n";
   return text;
 }
