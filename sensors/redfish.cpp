@@ -1,0 +1,144 @@
+#include "sensors/redfish.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "wire/redfish/gpu.hpp"
+
+namespace dimmer::sensors {
+namespace {
+
+using nlohmann::json;
+using wire::Task;
+using wire::http::number_at;
+using wire::http::text_at;
+using wire::http::value_at;
+using wire::redfish::Session;
+
+class Value : public wire::Driver {
+ public:
+  Value(Session& bmc, std::string path, std::string pointer, wire::Gauge& gauge)
+      : bmc_(bmc), path_(std::move(path)), pointer_(std::move(pointer)), gauge_(gauge) {}
+
+  Task<> poll() override {
+    wire::Readout readout;
+    const json body = co_await bmc_.get(path_);
+    // A value in a metric report says for itself when it has stopped being refreshed.
+    const json& holder = value_at(body, pointer_.substr(0, pointer_.rfind('/')));
+    const bool stale = number_at(holder, "/Oem/Nvidia/MetricValueStale") == 1;
+    readout.put(gauge_, stale ? std::nullopt : number_at(body, pointer_), pointer_);
+    readout.finish();
+  }
+
+ private:
+  Session& bmc_;
+  std::string path_;
+  std::string pointer_;
+  wire::Gauge& gauge_;
+};
+
+class TrayReader : public wire::Driver {
+ public:
+  TrayReader(Session& bmc, Tray tray) : bmc_(bmc), tray_(std::move(tray)) {}
+
+  Task<> poll() override {
+    wire::Readout readout;
+    for (const auto part : {&TrayReader::read_gpus, &TrayReader::read_input}) {
+      try {
+        co_await (this->*part)(readout);
+      } catch (const wire::Unreachable&) {
+        throw;
+      } catch (const wire::DeviceFault& fault) {
+        readout.complain(fault.what());
+      }
+    }
+    readout.finish();
+  }
+
+ private:
+  Task<> read_gpus(wire::Readout& readout) {
+    const std::vector<std::string> gpus = co_await bmc_.gpus(tray_.gpus);
+    // A GPU that has vanished may still draw power, so a total without it would pass for headroom.
+    if (gpus.size() != tray_.gpus) {
+      throw wire::DeviceFault{
+          fmt::format("it lists {} GPUs, and its platform has {}", gpus.size(), tray_.gpus)};
+    }
+    std::optional<double> power = 0, cap = 0;
+    for (const std::string& gpu : gpus) {
+      const wire::redfish::GpuMetrics metrics = co_await wire::redfish::read_gpu(bmc_, gpu);
+      power = power && metrics.power ? std::optional{*power + metrics.power->si()} : std::nullopt;
+      cap = cap && metrics.cap ? std::optional{std::max(*cap, metrics.cap->si())} : std::nullopt;
+    }
+    readout.put(tray_.gpu_power, power, "a GPU's power");
+    readout.put(tray_.gpu_cap, cap, "a GPU's cap");
+  }
+
+  Task<> read_input(wire::Readout& readout) {
+    if (tray_.input == nullptr) co_return;
+    const json body = co_await bmc_.get(tray_.input_path);
+    readout.put(*tray_.input, number_at(body, "/PowerWatts/Reading"), "the tray's input");
+  }
+
+  Session& bmc_;
+  Tray tray_;
+};
+
+/// Redfish gives a battery no watts: they are volts times amps, out less in.
+std::optional<double> battery_power(const json& metrics) {
+  const auto watts = [&](const std::string& volts, const std::string& amps) -> std::optional<double> {
+    const auto voltage = number_at(metrics, volts + "/Reading");
+    const auto current = number_at(metrics, amps + "/Reading");
+    if (!voltage || !current) return std::nullopt;
+    return *voltage * *current;
+  };
+  const std::optional<double> input = watts("/InputVoltage", "/InputCurrentAmps");
+  const std::size_t outputs = value_at(metrics, "/OutputVoltages").size();
+  if (!input || outputs == 0) return std::nullopt;
+  double power = -*input;
+  for (std::size_t i = 0; i < outputs; ++i) {
+    const auto output = watts(fmt::format("/OutputVoltages/{}", i), fmt::format("/OutputCurrentAmps/{}", i));
+    if (!output) return std::nullopt;
+    power += *output;
+  }
+  return power;
+}
+
+class Battery : public wire::Driver {
+ public:
+  Battery(Session& bmc, std::string path, StoreGauges gauges)
+      : bmc_(bmc), path_(std::move(path)), gauges_(gauges) {}
+
+  Task<> poll() override {
+    wire::Readout readout;
+    const json battery = co_await bmc_.get(path_);
+    const std::string state = text_at(battery, "/Status/State");
+    const bool out = text_at(battery, "/Status/Health") == "Critical" ||
+                     !(state.empty() || state == "Enabled" || state == "StandbySpare");
+    readout.put(gauges_.available, out ? 0 : 1, "Status");
+    const json metrics = co_await bmc_.get(path_ + "/Metrics");
+    readout.put(gauges_.charge_percent, number_at(metrics, "/ChargePercent/Reading"), "ChargePercent");
+    readout.put(gauges_.power, battery_power(metrics), "voltages and currents");
+    readout.finish();
+  }
+
+ private:
+  Session& bmc_;
+  std::string path_;
+  StoreGauges gauges_;
+};
+
+}  // namespace
+
+wire::DriverPtr redfish_value(Session& bmc, std::string path, std::string pointer, wire::Gauge& gauge) {
+  return std::make_unique<Value>(bmc, std::move(path), std::move(pointer), gauge);
+}
+
+wire::DriverPtr redfish_tray(Session& bmc, Tray tray) {
+  return std::make_unique<TrayReader>(bmc, std::move(tray));
+}
+
+wire::DriverPtr redfish_battery(Session& bmc, std::string path, StoreGauges gauges) {
+  return std::make_unique<Battery>(bmc, std::move(path), gauges);
+}
+
+}  // namespace dimmer::sensors
