@@ -1,0 +1,206 @@
+#include "dimmer/equipment/equipment.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "dimmer/equipment/rig.hpp"
+#include "model/quantity_text.hpp"
+
+namespace dimmer::equipment {
+namespace {
+
+void add_sensor(Rig& rig, const Entry& entry) {
+  constexpr std::array adders{add_modbus_sensor,  add_sunspec_sensor,    add_orv3_sensor,
+                              add_redfish_sensor, add_tray_sensor,       add_battery_sensor,
+                              add_dcgm_sensor,    add_prometheus_sensor, add_program_sensor};
+  adders[entry.node().required("kind").one_of({"modbus", "sunspec", "orv3", "redfish", "redfish-tray",
+                                               "redfish-battery", "dcgm", "prometheus", "program"})](rig,
+                                                                                                     entry);
+}
+
+/// Agents fetch their own commands. The entry only says that commands will reach real GPUs.
+void add_agents(Rig& rig, const Entry& entry) {
+  entry.node().only_keys({"kind"});
+  rig.has_agents = true;
+}
+
+void add_actuator(Rig& rig, const Entry& entry) {
+  constexpr std::array adders{add_agents, add_tray_actuator, add_sunspec_actuator, add_modbus_actuator};
+  adders[entry.node().required("kind").one_of({"agent", "redfish-tray", "sunspec", "modbus"})](rig, entry);
+}
+
+void add_signal(Rig& rig, const Entry& entry) {
+  entry.node().required("kind").one_of({"openadr"});
+  add_openadr_signal(rig, entry);
+}
+
+/// Each BMC takes two, and the usual soft limit is 1024.
+void allow_many_sockets() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+bool is_same(const Limit& a, const Limit& b) {
+  return a.id == b.id && a.device == b.device && a.power == b.power && a.from == b.from &&
+         a.until == b.until && a.emergency == b.emergency;
+}
+
+DriverHealth health_of(const Mounted& mounted, Time now) {
+  const wire::PollHealth polled = mounted.poller->health();
+  DriverHealth health{mounted.role, mounted.kind, mounted.subject, mounted.address, polled.error};
+  if (polled.last_success) health.age = std::max(now - *polled.last_success, 0_s);
+  health.took = polled.took;
+  health.polls = polled.polls;
+  health.failures = polled.failures;
+  if (mounted.gpus || mounted.store) {
+    const actuators::Record record = mounted.gpus ? mounted.gpus->record() : mounted.store->record();
+    health.requested = record.requested;
+    health.sent = record.sent;
+    health.enforced = record.enforced;
+    health.drifts = record.drifts;
+  }
+  return health;
+}
+
+}  // namespace
+
+struct Equipment::State {
+  State(const Site& site, Options its_options) : options(std::move(its_options)), rig(site) {}
+
+  void report(const Mounted& mounted, const std::string& error) const {
+    if (!options.log || closing) return;
+    options.log(fmt::format("{} {} of {} at {}: {}", mounted.kind, mounted.role, mounted.subject,
+                            mounted.address, error.empty() ? "working again" : error));
+  }
+
+  /// A BMC has few session slots, and holds an abandoned one for half an hour.
+  void log_out() {
+    constexpr Seconds patience = 1_s;
+    logging_out = rig.bmcs.size();
+    for (auto& entry : rig.bmcs) {
+      entry.second.loop->post(
+          [=, this, &bmc = *entry.second.client] { bmc.log_out(patience, [this] { --logging_out; }); });
+    }
+    const Time deadline = wire::monotonic_now() + 2 * patience;
+    while (logging_out > 0 && wire::monotonic_now() < deadline)
+      std::this_thread::sleep_for(std::chrono::milliseconds{2});
+  }
+
+  Options options;
+  Rig rig;
+  bool started = false;
+  std::atomic<bool> closing = false;
+  std::atomic<std::size_t> logging_out = 0;
+};
+
+Equipment::Equipment(const config::SiteFile& file, Options options)
+    : state_(std::make_unique<State>(file.site, std::move(options))) {
+  allow_many_sockets();
+  Rig& rig = state_->rig;
+  const std::string& path = state_->options.site_path;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  const auto add_all = [&](const std::string& role, void (*add)(Rig&, const Entry&)) {
+    const auto section = file.section(role + "s");
+    if (!section) return;
+    for (const json::Node& node : section->items()) add(rig, Entry{node, file, role, folder});
+  };
+  add_all("sensor", add_sensor);
+  add_all("actuator", add_actuator);
+  add_all("signal", add_signal);
+  rig.channels.total_racks();
+  for (Mounted& mounted : rig.drivers) {
+    mounted.poller = std::make_unique<wire::Poller>(
+        *mounted.loop, *mounted.driver, mounted.interval,
+        [state = state_.get(), &mounted](const std::string& error) { state->report(mounted, error); });
+  }
+}
+
+Equipment::~Equipment() {
+  state_->closing = true;
+  if (state_->started) state_->log_out();
+  // All are told first, so that those held up by a silent device wait out their timeouts together.
+  for (wire::Loop& loop : state_->rig.loops) loop.post([&loop] { loop.stop(); });
+  for (wire::Loop& loop : state_->rig.loops) loop.stop();
+}
+
+void Equipment::start() {
+  if (std::exchange(state_->started, true)) return;
+  // Spread out, so that a thousand requests do not leave in the same millisecond.
+  Seconds delay;
+  for (Mounted& mounted : state_->rig.drivers) {
+    mounted.poller->start(Seconds{std::fmod(delay.si(), mounted.interval.si())});
+    delay += 1_ms;
+  }
+  for (wire::Loop& loop : state_->rig.loops) loop.start();
+}
+
+void Equipment::collect(Snapshot& snapshot, Time now) { state_->rig.channels.collect(snapshot, now); }
+
+bool Equipment::update_limits(std::vector<Limit>& limits) const {
+  bool changed = false;
+  for (const Mounted& mounted : state_->rig.drivers) {
+    const auto newest = mounted.signal ? mounted.signal->limits() : std::nullopt;
+    if (!newest) continue;
+    const auto is_its = [&](const Limit& limit) { return limit.id.starts_with(mounted.signal->id_prefix()); };
+    std::vector<Limit> held;
+    std::ranges::copy_if(limits, std::back_inserter(held), is_its);
+    if (std::ranges::is_permutation(held, *newest, is_same)) continue;
+    std::erase_if(limits, is_its);
+    limits.insert(limits.end(), newest->begin(), newest->end());
+    changed = true;
+  }
+  return changed;
+}
+
+void Equipment::apply(const Commands& commands) {
+  const Time expires = wire::monotonic_now() + commands.valid_for;
+  for (Mounted& mounted : state_->rig.drivers) {
+    const std::size_t index = mounted.target.index;
+    if (mounted.gpus && !commands.racks.empty()) {
+      const GpuCommand& command = commands.racks.at(state_->rig.site.rack_of(index)).of_host(index);
+      const auto before = mounted.gpus->order({{command, expires}});
+      if (!before || before->command != command) mounted.poller->wake();
+    }
+    // A store with nothing set is left as it is, and its last order runs out.
+    if (mounted.store && index < commands.stores.size()) {
+      const StoreCommand& command = commands.stores[index];
+      if (!command.power && !command.grid_target) continue;
+      mounted.store->order({{command, expires}});
+      mounted.poller->wake();
+    }
+  }
+}
+
+std::vector<DriverHealth> Equipment::health() const {
+  const Time now = wire::monotonic_now();
+  const std::vector<StoreIndex> reversed = state_->rig.channels.reversed_stores();
+  std::vector<DriverHealth> all;
+  for (const Mounted& mounted : state_->rig.drivers) {
+    DriverHealth& health = all.emplace_back(health_of(mounted, now));
+    if (mounted.target.scope == Scope::store && std::ranges::count(reversed, mounted.target.index) != 0) {
+      health.error = R"(its charge moves against the sign of its power; correct "positive" or "scale")";
+    }
+  }
+  return all;
+}
+
+bool Equipment::has_actuators() const {
+  return state_->rig.has_agents || std::ranges::any_of(state_->rig.drivers, [](const Mounted& mounted) {
+           return mounted.gpus || mounted.store;
+         });
+}
+
+bool Equipment::caps_outlive_us() const {
+  return std::ranges::any_of(state_->rig.drivers,
+                             [](const Mounted& mounted) { return mounted.gpus != nullptr; });
+}
+
+}  // namespace dimmer::equipment

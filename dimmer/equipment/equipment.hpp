@@ -1,0 +1,77 @@
+// A site's drivers, as its file lists them under "sensors", "actuators" and "signals".
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dimmer/config/site_file.hpp"
+#include "model/commands.hpp"
+#include "model/snapshot.hpp"
+
+namespace dimmer::equipment {
+
+struct DriverHealth {
+  std::string role;     ///< "sensor", "actuator" or "signal"
+  std::string kind;     ///< as in the site file
+  std::string subject;  ///< such as "device msb1" or "host gpu007"
+  std::string address;
+  std::string error;           ///< of its last round; empty if that went well, or none has ended
+  std::optional<Seconds> age;  ///< since its last good round
+  Seconds took;                ///< its last round
+  long polls = 0;
+  long failures = 0;
+
+  // Actuators only: a GPU's cap, or a store's set-point or target.
+  std::optional<Watts> requested;
+  std::optional<Watts> sent;
+  std::optional<Watts> enforced;
+  long drifts = 0;  ///< times that the device left a value it had taken
+
+  bool ok() const { return polls > 0 && error.empty(); }
+};
+
+struct Options {
+  std::string site_path;  ///< files that the site file names are looked for beside it
+  /// Told, from any thread, when a driver starts to fail and when it recovers.
+  std::function<void(const std::string& line)> log;
+};
+
+/// The drivers run on threads of their own, and no call here waits for a device. Use `collect` and `apply`
+/// from one thread at a time, and the const calls from any. It keeps no reference to the site file.
+class Equipment {
+ public:
+  /// Checks the three sections, and throws InputError with the place of a mistake. It reaches no device.
+  explicit Equipment(const config::SiteFile& file, Options options = {});
+  /// Logs out of BMCs, for a second or so. Caps stay as they are.
+  ~Equipment();
+
+  /// Starts to read. On a reload: make the new one, destroy the old, then start the new.
+  void start();
+
+  /// Writes the newest readings, dated on the clock that `now` is from. Newer ones already there stay.
+  void collect(Snapshot& snapshot, Time now);
+
+  /// Brings `limits` up to date with the utility's, whose ids start with "openadr:" and whose times are
+  /// Unix. Those of a signal that has not answered since the start are left as they are. True on a change.
+  bool update_limits(std::vector<Limit>& limits) const;
+
+  /// Nothing is ever written to a device but for this call, so shadow mode does not make it. `valid_for`
+  /// after the last one, caps fall back to the lower of the cap in force and the safe cap.
+  void apply(const Commands& commands);
+
+  std::vector<DriverHealth> health() const;
+
+  /// Whether the site lists any, agents included: it is then in shadow mode until its file says "live".
+  bool has_actuators() const;
+  /// Whether some caps would stay as they are if this process died, so that lending must default to off.
+  bool caps_outlive_us() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace dimmer::equipment
