@@ -1,7 +1,6 @@
 #include "policies/allocation/market.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -12,17 +11,23 @@ constexpr double endless = std::numeric_limits<double>::infinity();
 
 // Gaps are shares of the tier's throughput.
 constexpr double wanted_gap = 5e-4;       // ends a search
+constexpr double grudged_gap = 1e-3;      // ends one that has had `patient_rounds`
 constexpr double tolerable_gap = 1.5e-3;  // keeps the last prices
-constexpr double gap_drift = 2e-4;        // or this much over the gap that a search could reach
+constexpr double gap_drift = 2e-4;        // as does this much over the gap that a search could reach
 
-constexpr std::array blurs{0.3, 0.1, 0.03, 0.01, 0.003};
-constexpr double widest_final_blur = 0.1;
+constexpr double opening_blur = 0.3;
+constexpr double first_blur = 0.1;
+constexpr double least_blur = 0.003;
+constexpr double sharpening = 2.5;
+constexpr double settled_share = 1.0 / 3;  // of the gap: with less of it in unused watts, blur is the cause
 
-// A search makes this many sweeps at each blur, times the effort, which is 1 from `large_problem` draws up.
+// A round of a search makes this many sweeps, times the effort, which is 1 from `large_problem` draws up.
 // A first answer divides the wanted gap by the effort too, so that a small plan comes out all but exact.
-constexpr int search_sweeps = 8;
-constexpr double large_problem = 20'000;
-constexpr double most_effort = 50;
+constexpr int round_sweeps = 16;
+constexpr int patient_rounds = 5;
+constexpr int most_rounds = 20;
+constexpr double large_problem = 10'000;
+constexpr double most_effort = 25;
 constexpr int warm_sweeps = 3;
 constexpr int slack_checked_every = 4;  // sweeps
 
@@ -194,47 +199,52 @@ void Market::converge(int sweeps) {
 
 /// Grants what the buyers demand, made to fit, and returns the gap. That is the worth of the priced watts
 /// left unused, plus what each buyer loses by not holding its best purchase at its price.
-double Market::deal(std::span<Grant> grants) {
+Market::Gap Market::deal(std::span<Grant> grants) {
   for (std::size_t request = 0; request < buyers_.size(); ++request) {
     const Buyer& buyer = buyers_[request];
     grants[request].watts = std::clamp(buyer.piece.watts_at(buyer.price), 0.0, terms_[request].most);
   }
   even_fill_.fit(*contest_, grants);
 
-  double gap = 0;
+  double unused = 0;
+  double forgone = 0;
   double throughput = 0;
-  for (std::size_t row = 0; row < stalls_.size(); ++row) gap += stalls_[row].price * even_fill_.left_on(row);
+  for (std::size_t row = 0; row < stalls_.size(); ++row)
+    unused += stalls_[row].price * even_fill_.left_on(row);
   for (std::size_t request = 0; request < buyers_.size(); ++request) {
     const Buyer& buyer = buyers_[request];
     const double gain = gain_from(stretches_of(request), grants[request].watts);
     const double best = gain_from(stretches_of(request), terms_[request].most, buyer.price);
-    gap += (best - (gain - buyer.price * grants[request].watts)) / buyer.per_gpu;
+    forgone += (best - (gain - buyer.price * grants[request].watts)) / buyer.per_gpu;
     throughput += (terms_[request].speed + gain) / buyer.per_gpu;
   }
-  return throughput > 0 ? gap / throughput : 0;
+  return throughput > 0 ? Gap{(unused + forgone) / throughput, unused / throughput} : Gap{};
 }
 
 /// Changes the last prices as little as will do, and returns the gap to record with them.
 double Market::follow(const PriceBook::Page& page, std::span<Grant> grants) {
   recall(page);
   sweep(Visit::stale);
-  double gap = deal(grants);
+  double gap = deal(grants).whole;
   if (gap <= std::max(tolerable_gap, page.gap + gap_drift)) return std::min(gap, page.gap);
   converge(warm_sweeps);
-  gap = deal(grants);
+  gap = deal(grants).whole;
   return gap <= tolerable_gap ? gap : search(wanted_gap, grants);
 }
 
+/// Sharpening before the prices have settled only slows them, so the blur waits for that.
 double Market::search(double wanted, std::span<Grant> grants) {
-  double gap = endless;
-  for (const double blur : blurs) {
-    set_blur(blur);
-    converge(static_cast<int>(search_sweeps * effort_));
-    if (blur > widest_final_blur) continue;
-    gap = deal(grants);
-    if (gap <= wanted) break;
+  const auto sweeps = static_cast<int>(round_sweeps * effort_);
+  set_blur(opening_blur);
+  converge(sweeps);
+  set_blur(first_blur);
+  for (int round = 1;; ++round) {
+    converge(sweeps);
+    const Gap gap = deal(grants);
+    if (gap.whole <= (round < patient_rounds ? wanted : grudged_gap) || round == most_rounds)
+      return gap.whole;
+    if (gap.unused < settled_share * gap.whole) set_blur(std::max(least_blur, blur_ / sharpening));
   }
-  return gap;
 }
 
 Market::Outcome Market::assess(std::span<const Grant> grants) {

@@ -63,6 +63,12 @@ class Market {
     double fall = 0;    ///< of the excess, for each unit of the row's price
   };
 
+  /// Shares of the tier's throughput.
+  struct Gap {
+    double whole = 0;
+    double unused = 0;  ///< the part that is due to priced watts that nobody took
+  };
+
   /// The rows whose prices a sweep moves.
   enum class Visit { all, tight, overloaded, stale };
 
@@ -74,7 +80,7 @@ class Market {
   bool settle(std::size_t index, Visit visit);
   bool sweep(Visit visit);
   void converge(int sweeps);
-  double deal(std::span<Grant> grants);
+  Gap deal(std::span<Grant> grants);
   double follow(const PriceBook::Page& page, std::span<Grant> grants);
   double search(double wanted, std::span<Grant> grants);
   Outcome assess(std::span<const Grant> grants);

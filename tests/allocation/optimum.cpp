@@ -24,7 +24,8 @@ double optimum_of(const bench::LinearProgram& program) {
   ClpSimplex solver;
   solver.setLogLevel(0);
   solver.loadProblem(static_cast<int>(cost.size()), static_cast<int>(program.room.size()), starts.data(),
-                     rows.data(), gpus.data(), nullptr, most.data(), cost.data(), nullptr, program.room.data());
+                     rows.data(), gpus.data(), nullptr, most.data(), cost.data(), nullptr,
+                     program.room.data());
   solver.dual();
   if (!solver.isProvenOptimal()) throw std::runtime_error{"Clp found no optimum"};
   return program.constant - solver.objectiveValue();

@@ -5,7 +5,6 @@
 #include <map>
 #include <new>
 
-
 #include "policies/allocation/allocator.hpp"
 #include "tests/allocation/optimum.hpp"
 #include "tests/support/catch.hpp"
@@ -92,6 +91,18 @@ TEST_CASE("from cold, every tier is within 0.2% of its optimum") {
     check_feasible(problem, allocation);
     check_near_optimal(problem, allocation);
   }
+}
+
+TEST_CASE("so is a large site whose jobs all tie, where prices are slowest to settle") {
+  const SpeedCurve curve = GENERATE(SpeedCurve{{{400_W, 0.42}, {1200_W, 1}}}, SpeedCurve::generic(1200_W));
+  bench::RandomSite made =
+      bench::random_site({.racks = 6'000, .seed = 2, .dual_feeds = GENERATE(false, true)});
+  for (Job& job : made.jobs) job.curve = curve;
+  const AllocationProblem problem = bench::problem_of(made);
+  Allocation allocation;
+  Allocator{}.solve(problem, allocation);
+  check_feasible(problem, allocation);
+  check_near_optimal(problem, allocation);
 }
 
 TEST_CASE("it stays so while budgets move, pins change and jobs come and go") {
