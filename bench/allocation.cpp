@@ -1,5 +1,6 @@
-// bench_allocation RACKS MIX [FILE.mps]: times the allocator on a seeded site, and writes the same problem for
-// an LP solver. Prints the GPUs, the jobs, the cold and warm times in ms of CPU, and the throughput in GPUs.
+// bench_allocation RACKS MIX [FILE.mps]: times the allocator on a seeded site, and writes the same problem
+// for an LP solver. Prints the GPUs, the jobs, the cold and warm times in ms of CPU, and the throughput in
+// GPUs.
 #include <ctime>
 #include <fstream>
 
@@ -37,11 +38,13 @@ void write_mps(const LinearProgram& program, const std::string& path) {
   file << "COLUMNS\n";
   for (std::size_t index = 0; const LinearProgram::Column& column : program.columns) {
     file << fmt::format(" x{} loss {}\n", index, -column.worth);
-    for (const auto& [device, gpus] : column.claim->draws) file << fmt::format(" x{} d{} {}\n", index, device, gpus);
+    for (const auto& [device, gpus] : column.claim->draws)
+      file << fmt::format(" x{} d{} {}\n", index, device, gpus);
     ++index;
   }
   file << fmt::format("RHS\n room loss {}\n", program.constant);
-  for (std::size_t row = 0; const double room : program.room) file << fmt::format(" room d{} {}\n", row++, room);
+  for (std::size_t row = 0; const double room : program.room)
+    file << fmt::format(" room d{} {}\n", row++, room);
   file << "BOUNDS\n";
   for (std::size_t index = 0; const LinearProgram::Column& column : program.columns) {
     file << fmt::format(" UP most x{} {}\n", index++, column.most);

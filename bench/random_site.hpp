@@ -101,7 +101,8 @@ class SiteMaker {
   /// Concave, from nearly straight (bound by compute) to nearly flat at the top (bound by memory).
   SpeedCurve make_curve() {
     constexpr int kinds = 4;
-    const double kind = recipe_.own_curves ? between(random_, 0, 1) : static_cast<double>(below(kinds)) / kinds;
+    const double kind =
+        recipe_.own_curves ? between(random_, 0, 1) : static_cast<double>(below(kinds)) / kinds;
     std::vector<SpeedCurve::Point> points;
     for (Watts cap = 400_W; cap <= 1200_W; cap += 200_W) {
       points.push_back({cap, 1 - (0.6 - 0.25 * kind) * std::pow((1200_W - cap) / 800_W, 1.2 + 2 * kind)});

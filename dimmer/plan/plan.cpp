@@ -26,7 +26,8 @@ std::vector<bool> live_devices(const Question& question) {
 }  // namespace
 
 bool Plan::meets_everything() const {
-  return unmet == 0_W && std::ranges::all_of(jobs, [](const JobPlan& job) { return job.short_of_min_cap == 0_W; });
+  return unmet == 0_W &&
+         std::ranges::all_of(jobs, [](const JobPlan& job) { return job.short_of_min_cap == 0_W; });
 }
 
 Planner::Planner(Question question)
@@ -96,12 +97,14 @@ double Planner::most_growth() const {
 
 Plan Planner::plan(double growth) const {
   policies::AllocationProblem problem{claims_, by_device(rack_loads(std::vector<Watts>(claims_.size())))};
-  for (DeviceIndex device = 0; Watts& budget : problem.budgets) budget = for_racks_[device++] / growth - budget;
+  for (DeviceIndex device = 0; Watts & budget : problem.budgets)
+    budget = for_racks_[device++] / growth - budget;
 
   policies::Allocation allocation;
   const auto start = std::chrono::steady_clock::now();
   policies::Allocator{}.solve(problem, allocation);
-  Plan plan{.solve_time = Seconds{std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count()}};
+  Plan plan{.solve_time =
+                Seconds{std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count()}};
 
   plan.rack_loads = rack_loads(allocation.caps);
   add_devices(growth, plan);
@@ -112,7 +115,8 @@ Plan Planner::plan(double growth) const {
 void Planner::add_devices(double growth, Plan& plan) const {
   for (DeviceIndex device = 0; const Watts racks : by_device(plan.rack_loads)) {
     const Watts room = live_[device] ? for_racks_[device] - growth * racks : 0_W;
-    plan.devices.push_back({growth * racks + other_loads_[device], beyond_rounding(room), beyond_rounding(-room)});
+    plan.devices.push_back(
+        {growth * racks + other_loads_[device], beyond_rounding(room), beyond_rounding(-room)});
     ++device;
   }
   // What is shed below a device relieves it too.
@@ -162,7 +166,7 @@ void Planner::add_jobs(const policies::Allocation& allocation, Plan& plan) const
   }
   double work = 0;
   double gpus = 0;
-  for (std::size_t index = 0; JobPlan& job : plan.jobs) {
+  for (std::size_t index = 0; JobPlan & job : plan.jobs) {
     job.gpus = working_gpus(question_.site, question_.jobs[index++]);
     work += static_cast<double>(job.gpus) * job.speed;
     gpus += static_cast<double>(job.gpus);

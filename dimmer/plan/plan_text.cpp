@@ -64,14 +64,16 @@ std::string summary(const Report& report) {
     gpus += job.gpus;
     if (job.short_of_min_cap > 0_W) ++short_of_min_cap;
   }
-  std::string text = fmt::format("Throughput {} for {} on {} of {}, drawing {} of {} with a margin of {:g}%.\n",
-                                 percent(plan.throughput), counted(std::ssize(plan.jobs), "job"), gpus,
-                                 counted(question.site.gpus(), "GPU"), to_string(plan.devices.front().load),
-                                 to_string(question.site.devices.front().limit), 100 * question.margin);
+  std::string text =
+      fmt::format("Throughput {} for {} on {} of {}, drawing {} of {} with a margin of {:g}%.\n",
+                  percent(plan.throughput), counted(std::ssize(plan.jobs), "job"), gpus,
+                  counted(question.site.gpus(), "GPU"), to_string(plan.devices.front().load),
+                  to_string(question.site.devices.front().limit), 100 * question.margin);
   for (const DeviceIndex lost : question.lost) {
     text += fmt::format("{} is out of service.\n", question.site.devices[lost].id);
   }
-  if (plan.unmet > 0_W) text += fmt::format("UNMET: {} too much, even at minimum caps.\n", to_string(plan.unmet));
+  if (plan.unmet > 0_W)
+    text += fmt::format("UNMET: {} too much, even at minimum caps.\n", to_string(plan.unmet));
   if (short_of_min_cap > 0) {
     text += fmt::format("UNMET: the lowest acceptable cap of {}.\n", counted(short_of_min_cap, "job"));
   }
@@ -82,7 +84,8 @@ std::string what_binds(const JobPlan& job, const Site& site) {
   if (job.stopped) return "stopped: a rack has no feed";
   std::string text = job.binding ? site.devices[*job.binding].id : "-";
   if (job.cause == CapCause::shared_host) text += ", through a shared host";
-  if (job.short_of_min_cap > 0_W) text += fmt::format(" ({} under its min_cap)", to_string(job.short_of_min_cap));
+  if (job.short_of_min_cap > 0_W)
+    text += fmt::format(" ({} under its min_cap)", to_string(job.short_of_min_cap));
   return text;
 }
 
@@ -90,7 +93,8 @@ std::string jobs_text(const Report& report, std::size_t most) {
   const std::vector<JobPlan>& jobs = report.plan.jobs;
   if (jobs.empty()) return {};
   const auto worst_first = [&](std::size_t job) {
-    return std::pair{jobs[job].short_of_min_cap == 0_W, static_cast<double>(jobs[job].gpus) * (jobs[job].speed - 1)};
+    return std::pair{jobs[job].short_of_min_cap == 0_W,
+                     static_cast<double>(jobs[job].gpus) * (jobs[job].speed - 1)};
   };
   std::vector<Row> rows{{"Job", "Priority", "GPUs", "Cap", "Speed", "Bound by"}};
   for (const std::size_t index : pick(jobs.size(), most, worst_first)) {
@@ -99,7 +103,8 @@ std::string jobs_text(const Report& report, std::size_t most) {
                     jobs[index].stopped ? "-" : fmt::format("{:.0f} W", jobs[index].cap.si()),
                     percent(jobs[index].speed), what_binds(jobs[index], report.question.site)});
   }
-  return "\n" + table("<>>>><", rows) + left_out(rows.size() - 1, jobs.size(), "those that lose the most work");
+  return "\n" + table("<>>>><", rows) +
+         left_out(rows.size() - 1, jobs.size(), "those that lose the most work");
 }
 
 std::string devices_text(const Report& report, std::size_t most) {
@@ -124,7 +129,8 @@ std::string devices_text(const Report& report, std::size_t most) {
 
 std::string feed_losses_text(const FeedLosses& losses, const Site& site) {
   if (losses.feeds == 0) return {};
-  std::vector<Row> rows{{"Feed lost", "Fullest survivor", "At first", "Then throughput", "Unmet", "Jobs stopped"}};
+  std::vector<Row> rows{
+      {"Feed lost", "Fullest survivor", "At first", "Then throughput", "Unmet", "Jobs stopped"}};
   for (const FeedLoss& loss : losses.worst) {
     const Device& survivor = site.devices[loss.survivor];
     rows.push_back({site.devices[loss.feed].id, survivor.id,

@@ -64,7 +64,9 @@ long racks_in_stranded_power(const Planner& planner, const Plan& plan) {
 
 FeedLosses feed_losses(const Planner& planner, const Plan& plan) {
   const Site& site = planner.question().site;
-  const auto fullness = [&](const FeedLoss& loss) { return loss.survivor_load / site.devices[loss.survivor].limit; };
+  const auto fullness = [&](const FeedLoss& loss) {
+    return loss.survivor_load / site.devices[loss.survivor].limit;
+  };
   FeedLosses losses;
   for (const auto& [feed, survivors] : transfers_of(planner, plan)) {
     std::optional<FeedLoss> worst;

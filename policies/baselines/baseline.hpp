@@ -50,7 +50,9 @@ class SlotMemory {
   SlotMemory(const Site& site, T initial)
       : racks_(site.racks.size(), initial), hosts_(site.hosts.size(), initial) {}
 
-  T& operator[](const Slot& slot) { return slot.hosts.empty() ? racks_[slot.rack] : hosts_[slot.hosts.front()]; }
+  T& operator[](const Slot& slot) {
+    return slot.hosts.empty() ? racks_[slot.rack] : hosts_[slot.hosts.front()];
+  }
 
  private:
   std::vector<T> racks_;

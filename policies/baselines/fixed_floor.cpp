@@ -40,7 +40,8 @@ Ramps ramps_for(const Site& site) {
   for (const GridRule& rule : site.rules) {
     std::optional<SwingRule> swing;
     if (const auto* plain = std::get_if<SwingRule>(&rule.form)) swing = *plain;
-    if (const auto* band = std::get_if<BandSwingRule>(&rule.form)) swing = {band->span, band->limit, band->limit};
+    if (const auto* band = std::get_if<BandSwingRule>(&rule.form))
+      swing = {band->span, band->limit, band->limit};
     if (!swing) continue;
     ramps.rise = std::min(ramps.rise, rate(swing->up, jump, swing->span));
     ramps.fall = std::min(ramps.fall, rate(swing->down, drop, swing->span));
@@ -74,7 +75,8 @@ class FixedFloor : public Baseline {
       ramped.cap = std::clamp(std::min(ramped.cap, ceiling), platform.gpu_min_cap, platform.gpu_max_cap);
       GpuCommand& gpu = decision.slots[index++];
       gpu.cap = ramped.cap;
-      if (platform.gpu_max_floor) gpu = {ramped.cap, {}, floor_share * platform.gpu_max_cap, hold, ramps_.fall};
+      if (platform.gpu_max_floor)
+        gpu = {ramped.cap, {}, floor_share * platform.gpu_max_cap, hold, ramps_.fall};
     }
     last_step_ = now;
   }
@@ -89,7 +91,8 @@ class FixedFloor : public Baseline {
     if (idle) return 0_W;
     if (!last_step_) return *draw + leeway;
 
-    const Watts floor = std::min({cap, floor_share * platform.gpu_max_cap, platform.gpu_max_floor.value_or(0_W)});
+    const Watts floor =
+        std::min({cap, floor_share * platform.gpu_max_cap, platform.gpu_max_floor.value_or(0_W)});
     const Watts unseen_rise = ramps_.rise * lead_time();
     if (*draw + leeway + unseen_rise < floor) return *draw + leeway + unseen_rise;
     return cap + ramps_.rise * elapsed;

@@ -60,7 +60,8 @@ class HardStop : public Baseline {
       if (!record.stopped_at || now - *record.stopped_at < least_stop) continue;
       const Watts rise = record.peak - idle(entry->job);
       const bool fits = std::ranges::all_of(view().claims()[entry->job].draws, [&](const Draw& part) {
-        return loads_[part.device] + part.gpus * rise <= restart_below * view().limit(part.device, least_stop);
+        return loads_[part.device] + part.gpus * rise <=
+               restart_below * view().limit(part.device, least_stop);
       });
       if (!fits) continue;
       record.stopped_at.reset();

@@ -4,8 +4,8 @@
 
 namespace dimmer::policies {
 
-/// The highest single cap, in whole watts, that is within every limit with every GPU at it and all else at its
-/// nameplate. A platform that does not take that cap counts at the nearest that it does.
+/// The highest single cap, in whole watts, that is within every limit with every GPU at it and all else at
+/// its nameplate. A platform that does not take that cap counts at the nearest that it does.
 class SafeCap {
  public:
   Watts update(const SiteView& view, Seconds notice);

@@ -37,8 +37,8 @@ inline Watts level_that_sheds(std::span<const Lot> lots, Watts watts) {
 template <class Item, class Priority, class Visit>
 void for_each_tier(std::span<const Item> items, Priority priority_of, Visit visit) {
   for (auto first = items.begin(); first != items.end();) {
-    const auto last = std::find_if(first, items.end(),
-                                   [&](const Item& item) { return priority_of(item) != priority_of(*first); });
+    const auto last = std::find_if(
+        first, items.end(), [&](const Item& item) { return priority_of(item) != priority_of(*first); });
     if (!visit(std::span{first, last})) return;
     first = last;
   }

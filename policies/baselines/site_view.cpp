@@ -35,7 +35,8 @@ Watts SiteView::limit(DeviceIndex device, Seconds notice) const {
 
 std::optional<Watts> SiteView::slot_draw(const Slot& slot) const {
   const bool beside_jobs = layout_.crews[slot.crew].tenancy == Tenancy::free && working_gpus_[slot.rack] > 0;
-  return beside_jobs && rack_draws_[slot.rack] ? site_.platform_of(slot.rack).gpu_idle : rack_draws_[slot.rack];
+  return beside_jobs && rack_draws_[slot.rack] ? site_.platform_of(slot.rack).gpu_idle
+                                               : rack_draws_[slot.rack];
 }
 
 bool SiteView::update_feeds(const Snapshot& snapshot) {

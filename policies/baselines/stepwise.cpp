@@ -43,7 +43,8 @@ class Stepwise : public Baseline {
     for (DeviceIndex device = loads_.size(); device-- > 0;) relieve(device, now);
     step_up();
     for (std::size_t job = 0; job < dials_.size(); ++job) {
-      for (const std::size_t slot : view().layout().crews[job].slots) decision.slots[slot].cap = *dials_[job].cap;
+      for (const std::size_t slot : view().layout().crews[job].slots)
+        decision.slots[slot].cap = *dials_[job].cap;
     }
   }
 
@@ -59,7 +60,8 @@ class Stepwise : public Baseline {
       Dial& dial = dials_[job];
       if (!dial.cap) newcomers.push_back(job);
       const Watts cap = std::min(dial.cap.value_or(Watts::unbounded()), claim(job).max_cap);
-      const Watts lowest = std::max(claim(job).acceptable_cap, cap - site().control.cap_down * site().control.period);
+      const Watts lowest =
+          std::max(claim(job).acceptable_cap, cap - site().control.cap_down * site().control.period);
       dial = {cap, view().crew_draw(job).value_or(cap), lowest};
     }
     if (!newcomers.empty()) seat(newcomers);
@@ -101,7 +103,8 @@ class Stepwise : public Baseline {
       last_cut_[device] = now;
       for (const auto floor : {&Claim::acceptable_cap, &Claim::min_cap}) {
         shed(device, loads_[device] - step_down_above * urgent, [&](const Carried& part) {
-          return Lot{part.gpus, std::min(*dials_[part.job].cap, dials_[part.job].draw), claim(part.job).*floor};
+          return Lot{part.gpus, std::min(*dials_[part.job].cap, dials_[part.job].draw),
+                     claim(part.job).*floor};
         });
       }
     } else if (!waiting) {
@@ -161,8 +164,9 @@ class Stepwise : public Baseline {
       Watts step = full_step;
       for (const auto& [device, gpus] : claim(job).draws) {
         const std::optional<Donor>& donor = donors_[device];
-        const bool displaces = donor && (donor->priority < claim(job).priority ||
-                                         (donor->priority == claim(job).priority && donor->cap > cap + full_step));
+        const bool displaces =
+            donor && (donor->priority < claim(job).priority ||
+                      (donor->priority == claim(job).priority && donor->cap > cap + full_step));
         const Watts room = (displaces ? displace_below : step_up_below) * limit(device) - loads_[device];
         step = std::min(step, gain() * room / rising_[device]);
       }
@@ -175,7 +179,7 @@ class Stepwise : public Baseline {
 
   // By device.
   std::vector<Time> last_cut_;
-  std::vector<Watts> loads_;  ///< with what this step has decided
+  std::vector<Watts> loads_;    ///< with what this step has decided
   std::vector<double> rising_;  ///< GPUs that are capped
   std::vector<std::optional<Donor>> donors_;
 };

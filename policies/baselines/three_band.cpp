@@ -62,8 +62,9 @@ class ThreeBand : public Baseline {
       const Watts limit = view().limit(device, lead_time() + cycle);
       if (loads_[device] > cap_above * limit) {
         capping_[device] = true;
-        for_each_tier(std::span<const Part>{parts_[device]}, std::mem_fn(&Part::priority),
-                      [&](std::span<const Part> tier) { return !cut(tier, loads_[device] - cut_to * limit); });
+        for_each_tier(
+            std::span<const Part>{parts_[device]}, std::mem_fn(&Part::priority),
+            [&](std::span<const Part> tier) { return !cut(tier, loads_[device] - cut_to * limit); });
       } else if (loads_[device] < release_below * limit) {
         capping_[device] = false;
       }
@@ -107,7 +108,7 @@ class ThreeBand : public Baseline {
   std::vector<std::vector<Part>> parts_;  ///< by device, then by rising priority
 
   // With what this cycle has decided.
-  std::vector<Watts> loads_;                 ///< by device
+  std::vector<Watts> loads_;  ///< by device
   std::vector<Watts> draws_;  ///< by slot
   std::vector<Lot> lots_;
 };

@@ -29,8 +29,8 @@ const std::string two_jobs = R"([{"id": "steep", "racks": "r1", "curve": [[400, 
 
 Outcome run_plan(const std::string& site, const std::string& jobs, std::vector<std::string> flags = {}) {
   const TempFolder folder;
-  flags.insert(flags.begin(),
-               {"plan", "--site", folder.write("site.json", site), "--jobs", folder.write("jobs.json", jobs)});
+  flags.insert(flags.begin(), {"plan", "--site", folder.write("site.json", site), "--jobs",
+                               folder.write("jobs.json", jobs)});
   return run_dimmer(flags);
 }
 
@@ -71,7 +71,8 @@ TEST_CASE("the margin comes off every limit") {
 }
 
 TEST_CASE("spares and free GPUs idle") {
-  const json plan = planned(three_racks_under("15 kW"), R"([{"id": "a", "racks": "r1", "gpus_per_rack": 8}])");
+  const json plan =
+      planned(three_racks_under("15 kW"), R"([{"id": "a", "racks": "r1", "gpus_per_rack": 8}])");
   CHECK(near(plan["jobs"][0]["gpu_cap_w"], (15'000 - 2'000 - 4'000 - 1'000 - 200) / 8.0));
   CHECK(near(planned(three_racks_under("15 kW"), "[]")["devices"][0]["load_w"], 8'000));
 }
@@ -128,9 +129,10 @@ TEST_CASE("losing a feed") {
 }
 
 TEST_CASE("more racks") {
-  const std::string site =
-      site_with(R"({"id": "site", "limit": "40 kW"})", R"({"id": "r[1-2]", "parent": "site", "platform": "ten"})");
-  const json more = planned(site, R"([{"id": "a", "racks": "r[1-2]", "curve": [[400, 0.2], [1200, 1]]}])")["more_racks"];
+  const std::string site = site_with(R"({"id": "site", "limit": "40 kW"})",
+                                     R"({"id": "r[1-2]", "parent": "site", "platform": "ten"})");
+  const json more =
+      planned(site, R"([{"id": "a", "racks": "r[1-2]", "curve": [[400, 0.2], [1200, 1]]}])")["more_racks"];
   CHECK(more["without_loss"] == 1);
   CHECK(near(more["steps"].front()["loss"], 0));
   CHECK(more["steps"].back()["racks"] == 6);
