@@ -22,7 +22,7 @@ struct PlanArguments {
 
 cli::Exit run_plan(const PlanArguments& arguments) {
   constexpr double most_margin = 0.5;
-  if (arguments.margin && !(*arguments.margin >= 0 && *arguments.margin <= most_margin)) {
+  if (arguments.margin && (*arguments.margin < 0 || *arguments.margin > most_margin)) {
     throw InputError{fmt::format("--margin is a share of each limit from 0 to {}, like 0.004", most_margin)};
   }
   const config::SiteFile file = config::load_site_file(arguments.site);

@@ -1,6 +1,8 @@
 // `stepwise`: Meta's Dimmer as it is publicly described, with constants of our own. Near a device's limit
 // it steps down the caps of whole jobs under it, lowest priority first, and with room it steps them up again.
 // It knows nothing of curves: within a priority, the highest caps come down first.
+#include <cmath>
+
 #include "policies/baselines/baseline.hpp"
 #include "policies/baselines/baselines.hpp"
 #include "policies/baselines/shed.hpp"
@@ -13,7 +15,8 @@ constexpr double step_down_above = 0.97;
 constexpr double step_up_below = 0.965;
 constexpr double displace_below = 0.985;  // a job may rise this far if a lesser one can then be stepped down
 
-constexpr Seconds notice = 20_s;  // of a scheduled limit
+constexpr Watts cap_grain = 10_W;  // caps are sent in multiples of this
+constexpr Seconds notice = 20_s;   // of a scheduled limit
 constexpr Watts least_step = 0.5_W;
 
 class Stepwise : public Baseline {
@@ -43,12 +46,17 @@ class Stepwise : public Baseline {
     for (DeviceIndex device = loads_.size(); device-- > 0;) relieve(device, now);
     step_up();
     for (std::size_t job = 0; job < dials_.size(); ++job) {
-      for (const std::size_t slot : view().layout().crews[job].slots)
-        decision.slots[slot].cap = *dials_[job].cap;
+      for (const std::size_t slot : view().layout().crews[job].slots) decision.slots[slot].cap = sent(job);
     }
   }
 
   const Claim& claim(std::size_t job) const { return view().claims()[job]; }
+  Watts sent(std::size_t job) const {
+    const Watts cap = *dials_[job].cap;
+    return cap == claim(job).max_cap || cap == claim(job).acceptable_cap
+               ? cap
+               : std::round(cap / cap_grain) * cap_grain;
+  }
   Watts limit(DeviceIndex device) const { return view().limit(device, notice); }
 
   /// A change takes several steps to show in the readings, so each step makes only this share of it.

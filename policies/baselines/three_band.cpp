@@ -1,6 +1,6 @@
 // `three-band`, after Dynamo (Wu et al., ISCA 2016). Above the top band a device cuts its load to the middle
-// one, from the racks of lowest priority and highest draw. Below the bottom band it lifts its caps.
-// It knows a rack's priority, but not which racks work in step.
+// one, from the racks of lowest priority and highest draw. After a while below the bottom band it lifts its
+// caps. It knows a rack's priority, but not which racks work in step.
 #include <functional>
 #include <limits>
 
@@ -12,6 +12,7 @@ namespace dimmer::policies {
 namespace {
 
 constexpr Seconds cycle = 3_s;
+constexpr Seconds release_after = 60_s;  // under the bottom band: longer than a dip or a checkpoint
 
 // Shares of a limit.
 constexpr double cap_above = 0.99;
@@ -21,7 +22,9 @@ constexpr double release_below = 0.90;
 class ThreeBand : public Baseline {
  public:
   explicit ThreeBand(const Site& site)
-      : Baseline(site), caps_(site, Watts::unbounded()), capping_(site.devices.size()) {}
+      : Baseline(site),
+        caps_(site, Watts::unbounded()),
+        capped_until_(site.devices.size(), Time::long_ago()) {}
 
  private:
   struct Part {
@@ -34,7 +37,7 @@ class ThreeBand : public Baseline {
     if (view().rearranged()) list_parts();
     if (now - last_cycle_ > cycle - site().control.period / 2) {
       last_cycle_ = now;
-      run_cycle();
+      run_cycle(now);
     }
     for (std::size_t index = 0; const Slot& slot : view().layout().slots) {
       decision.slots[index++].cap = caps_[slot];
@@ -54,23 +57,23 @@ class ThreeBand : public Baseline {
     for (std::vector<Part>& parts : parts_) std::ranges::stable_sort(parts, {}, &Part::priority);
   }
 
-  void run_cycle() {
+  void run_cycle(Time now) {
     loads_ = view().loads();
     draws_.clear();
     for (const Slot& slot : view().layout().slots) draws_.push_back(draw_of(slot));
     for (DeviceIndex device = loads_.size(); device-- > 0;) {
       const Watts limit = view().limit(device, lead_time() + cycle);
       if (loads_[device] > cap_above * limit) {
-        capping_[device] = true;
+        capped_until_[device] = now + release_after;
         for_each_tier(
             std::span<const Part>{parts_[device]}, std::mem_fn(&Part::priority),
             [&](std::span<const Part> tier) { return !cut(tier, loads_[device] - cut_to * limit); });
-      } else if (loads_[device] < release_below * limit) {
-        capping_[device] = false;
+      } else if (loads_[device] >= release_below * limit && now < capped_until_[device]) {
+        capped_until_[device] = now + release_after;
       }
     }
     for (const Slot& slot : view().layout().slots) {
-      const auto holds_caps = [&](const Feeds::Hop& hop) { return capping_[hop.device]; };
+      const auto holds_caps = [&](const Feeds::Hop& hop) { return now < capped_until_[hop.device]; };
       if (std::ranges::none_of(view().feeds().path(slot.group), holds_caps)) caps_[slot] = Watts::unbounded();
     }
   }
@@ -104,7 +107,7 @@ class ThreeBand : public Baseline {
 
   Time last_cycle_ = Time::long_ago();
   SlotMemory<Watts> caps_;
-  std::vector<bool> capping_;             ///< by device
+  std::vector<Time> capped_until_;        ///< by device
   std::vector<std::vector<Part>> parts_;  ///< by device, then by rising priority
 
   // With what this cycle has decided.

@@ -172,7 +172,7 @@ TEST_CASE("stepwise settles near 97%, on whole jobs, lowest priority first") {
     CHECK(loop.commands.racks[0].of_host(0).cap == 1200_W);
     CHECK(loop.commands.racks[0].of_host(4).cap < 800_W);
   }
-  CHECK(loop.load / loop.site.devices[0].limit == Approx(0.9675).margin(0.004));
+  CHECK(loop.load / loop.site.devices[0].limit == Approx(0.9675).margin(0.005));
 }
 
 TEST_CASE("fixed-floor ramps a start within the site's rule, and keeps floors after the end") {
