@@ -1,6 +1,6 @@
-// bench_allocation RACKS MIX [FILE.mps]: times the allocator on a seeded site, and writes the same problem
-// for an LP solver. Prints the GPUs, the jobs, the cold and warm times in ms of CPU, and the throughput in
-// GPUs.
+// bench_allocation RACKS MIX SEED [FILE.mps]: times the allocator on a seeded site, and writes the same
+// problem for an LP solver. Prints the GPUs, the jobs, the cold and warm times in ms of CPU, and the
+// throughput in GPUs.
 #include <ctime>
 #include <fstream>
 
@@ -23,8 +23,9 @@ double cpu_ms(Work work) {
   return 1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-SiteRecipe recipe_for(std::size_t racks, std::string_view mix) {
+SiteRecipe recipe_for(std::size_t racks, std::string_view mix, unsigned long seed) {
   return {.racks = racks,
+          .seed = static_cast<unsigned>(seed),
           .scattered = mix != "packed",
           .dual_feeds = mix == "dual-feeds",
           .own_curves = mix != "four-curves"};
@@ -53,7 +54,8 @@ void write_mps(const LinearProgram& program, const std::string& path) {
 }
 
 void run(const std::vector<std::string>& arguments) {
-  const RandomSite made = random_site(recipe_for(std::stoul(arguments[0]), arguments[1]));
+  const RandomSite made =
+      random_site(recipe_for(std::stoul(arguments[0]), arguments[1], std::stoul(arguments[2])));
   policies::AllocationProblem problem = problem_of(made);
   policies::Allocation allocation;
   std::vector<double> cold(cold_runs);
@@ -64,7 +66,7 @@ void run(const std::vector<std::string>& arguments) {
   for (std::size_t index = 0; const policies::Claim& claim : problem.claims) {
     throughput += throughput_of(claim, allocation.caps[index++]);
   }
-  if (arguments.size() > 2) write_mps(linear_program_of(problem, 0, allocation.caps), arguments[2]);
+  if (arguments.size() > 3) write_mps(linear_program_of(problem, 0, allocation.caps), arguments[3]);
 
   policies::Allocator allocator;
   allocator.solve(problem, allocation);
@@ -83,8 +85,9 @@ void run(const std::vector<std::string>& arguments) {
 }  // namespace dimmer::bench
 
 int main(int argc, char** argv) {
-  if (argc < 3) {
-    fmt::print(stderr, "usage: bench_allocation RACKS scattered|four-curves|dual-feeds|packed [FILE.mps]\n");
+  if (argc < 4) {
+    fmt::print(stderr,
+               "usage: bench_allocation RACKS scattered|four-curves|dual-feeds|packed SEED [FILE.mps]\n");
     return 2;
   }
   dimmer::bench::run({argv + 1, argv + argc});

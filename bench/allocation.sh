@@ -17,7 +17,7 @@ trap 'rm -f "$problem"' EXIT
 
 printf '%-12s %8s %6s %8s %8s %9s %12s %11s\n' mix GPUs jobs 'cold ms' 'warm ms' 'HiGHS ms' HiGHS/cold 'of optimum'
 for mix in scattered four-curves dual-feeds packed; do
-  ours=$("$build/bin/bench_allocation" "$racks" "$mix" "$problem")
+  ours=$("$build/bin/bench_allocation" "$racks" "$mix" 1 "$problem")
   theirs=
   if $have_highs; then theirs=$("$build/bin/time_highs" "$problem"); fi
   echo "$mix $ours $theirs" | awk '{
@@ -27,9 +27,15 @@ for mix in scattered four-curves dual-feeds packed; do
   }'
 done
 
+# growth RACKS SEEDS: job mixes vary, so times are summed over seeds.
+growth() {
+  local seed size
+  for seed in $(seq "$2"); do
+    for size in "$1" $((10 * $1)); do "$build/bin/bench_allocation" "$size" scattered "$seed"; done | xargs
+  done | awk '{ small = $1; large = $6; cold += $3; warm += $4; cold10 += $8; warm10 += $9 }
+    END { printf "From %d to %d GPUs: cold costs %.1f times as much, and warm %.1f.\n", small, large, cold10 / cold, warm10 / warm }'
+}
+
 echo
-for small in $((racks / 10)) "$racks"; do
-  for size in "$small" $((10 * small)); do "$build/bin/bench_allocation" "$size" scattered; done | xargs | awk '{
-    printf "From %d to %d GPUs: cold costs %.1f times as much, and warm %.1f.\n", $1, $6, $8 / $3, $9 / $4
-  }'
-done
+growth $((racks / 10)) 10
+growth "$racks" 2

@@ -41,7 +41,7 @@ class Contest {
   /// Ascending by device, so parents come before their children.
   std::span<const Row> rows() const { return rows_; }
   std::span<const Entry> entries(const Row& row) const { return {entries_.data() + row.first, row.count}; }
-  std::uint32_t row_of(DeviceIndex device) const { return tallies_[device].row; }
+  std::uint32_t row_of(DeviceIndex device) const { return rows_of_[device]; }
 
   std::span<const Request> requests() const { return requests_; }
   const Claim& claim_of(std::size_t request) const { return claims_[requests_[request].claim]; }
@@ -53,13 +53,17 @@ class Contest {
  private:
   struct Tally {
     double asked = 0;
+    double gpus = 0;
     std::uint32_t count = 0;
-    std::uint32_t row = no_row;
   };
+
+  void list_devices();
 
   std::span<const Claim> claims_;
   std::span<const Request> requests_;
-  std::vector<Tally> tallies_;  ///< by device
+  std::vector<Tally> tallies_;  ///< by device, as are the next two
+  std::vector<std::uint32_t> rows_of_;
+  std::vector<std::uint32_t> next_entry_;
   std::vector<DeviceIndex> touched_;
   std::vector<Row> rows_;
   std::vector<Entry> entries_;
