@@ -57,6 +57,16 @@ class RecentBest {
     return entries_.empty() ? otherwise : std::min(entries_[0].value, otherwise, Better{});
   }
 
+  /// Shifts by `change` the values that were to last beyond `time`, for the part beyond it.
+  void revise_after(Time time, Watts change) {
+    std::vector<Entry> later;
+    for (; !entries_.empty() && entries_.back().until > time; entries_.pop_back())
+      later.push_back(entries_.back());
+    if (!later.empty()) add(later.back().value, time);
+    for (auto entry = later.rbegin(); entry != later.rend(); ++entry)
+      add(entry->value + change, entry->until);
+  }
+
  private:
   struct Entry {
     Watts value;

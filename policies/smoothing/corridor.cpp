@@ -71,6 +71,10 @@ void Corridor::promise_at_least(Watts low, Time now) {
   for (Tracked& tracked : rules_) tracked.promised_low.add(low, now + reaction_ + tracked.rule.span);
 }
 
+void Corridor::retract(Time since, Watts amount) {
+  for (Tracked& tracked : rules_) tracked.promised_high.revise_after(since + tracked.rule.span, -amount);
+}
+
 void Corridor::observe(Band band, Time now) {
   for (Tracked& tracked : rules_) {
     tracked.observed_low.add(band.low, now + period_ + tracked.rule.span);

@@ -23,6 +23,8 @@ class Corridor {
   /// Bounds that are commanded now. They count until the commands that replace them have surely acted.
   void promise_at_most(Watts high, Time now);
   void promise_at_least(Watts low, Time now);
+  /// Takes `amount` off the upper bounds promised after `since`: the load has proved not to have used it.
+  void retract(Time since, Watts amount);
   /// Bounds that are known to hold now.
   void observe(Band band, Time now);
 

@@ -1,0 +1,134 @@
+#include "policies/control/budget.hpp"
+
+#include "policies/smoothing/corridor.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+/// Without a meter of its own, a device also bears the differences between its racks' sensors.
+constexpr double unmetered_margin_factor = 1.5;
+constexpr double largest_loan = 0.25;  ///< of the limit
+constexpr double glide_caution = 0.9;
+/// Caps arrive this much, at most, before a limit starts, so that the window which ends then holds too.
+constexpr Seconds longest_head_start = 60_s;
+
+std::vector<Watts> peak_loads(const Site& site, const Feeds& feeds) {
+  std::vector<Watts> loads;
+  for (const Device& device : site.devices) loads.push_back(device.other_load + device.cooling);
+  add_to_parents(site, loads);
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    for (const auto& [device, share] : feeds.path_of(rack))
+      loads[device] += share * site.platform_of(rack).peak_power();
+  }
+  return loads;
+}
+
+}  // namespace
+
+Budgeter::Budgeter(const Site& site) : budgets_(site.devices.size()) {
+  const std::vector<Watts> usual = peak_loads(site, Feeds{site});
+  const std::vector<Watts> after_loss = peak_loads(site, Feeds::after_any_loss(site));
+  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
+    const Device& spec = site.devices[device];
+    Watch& watch = watches_.emplace_back(Watch{WindowGuard{spec.window, site.control}});
+    if (spec.breaker) watch.breaker.emplace(*spec.breaker);
+    if (usual[device] > 0_W) watch.jump_on_feed_loss = after_loss[device] / usual[device];
+    watch.stated_limit = Watts::unbounded();
+  }
+  const double gpus = std::max(1.0, static_cast<double>(site.gpus()));
+  glide_rate_ = glide_caution * std::min(site.control.cap_down, Corridor{site, 1}.ramp() / gpus);
+  for (const Platform& platform : site.platforms) {
+    longest_glide_ = std::max(longest_glide_, (platform.gpu_max_cap - platform.gpu_min_cap) / glide_rate_);
+  }
+}
+
+void Budgeter::read_limits(const Tick& tick) {
+  const Seconds reaction = tick.control().reaction;
+  stated_.clear();
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
+    const Device& spec = tick.site.devices[device];
+    const Reading<bool>& generator = tick.snapshot.devices[device].on_generator;
+    stated_.push_back(generator && generator->value
+                          ? std::min(spec.limit, spec.generator_limit.value_or(spec.limit))
+                          : spec.limit);
+  }
+  coming_ = stated_;
+  arrival_.reset();
+  for (const Limit& limit : tick.snapshot.limits) {
+    if (limit.until <= tick.now) continue;
+    const Time arrival =
+        limit.from - reaction - std::min(tick.site.devices[limit.device].window, longest_head_start);
+    if (limit.from - reaction <= tick.now) {
+      stated_[limit.device] = std::min(stated_[limit.device], limit.power);
+    } else if (arrival - longest_glide_ <= tick.now) {
+      arrival_ = std::min(arrival, arrival_.value_or(arrival));
+    } else {
+      continue;
+    }
+    coming_[limit.device] = std::min(coming_[limit.device], limit.power);
+  }
+}
+
+void Budgeter::update(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
+                      const std::vector<Watts>& appetite) {
+  read_limits(tick);
+  tally_.over_gpus(tick, least_, [&](std::size_t slot) {
+    return tick.layout.crews[tick.layout.slots[slot].crew].range.min;
+  });
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
+    settle(tick, device, devices[device], storage, appetite[device]);
+  }
+}
+
+void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& view,
+                      const StorageDuty& storage, Watts appetite) {
+  const ControlSettings& control = tick.control();
+  Watch& watch = watches_[device];
+  Budget& budget = budgets_[device];
+  if (stated_[device] < watch.stated_limit) watch.guard.restart(tick.now);
+  watch.stated_limit = stated_[device];
+
+  budget.limit = stated_[device] / view.imbalance;
+  Watts peak = budget.limit * (1 + largest_loan);
+  if (watch.breaker) {
+    watch.breaker->observe(view.meter.value_or(view.load) * view.imbalance, tick.elapsed, tick.first);
+    Watts sustained = watch.breaker->sustained();
+    peak = std::min(peak, watch.breaker->brief(control.reaction) / view.imbalance);
+    if (watch.jump_on_feed_loss > 1) {
+      sustained = std::min(sustained, watch.breaker->before_jump(watch.jump_on_feed_loss, control.reaction));
+      peak = std::min(peak, sustained / view.imbalance);
+    }
+    budget.limit = std::min(budget.limit, sustained / view.imbalance);
+  }
+  const double free_share = control.margin * (view.meter ? 1 : unmetered_margin_factor);
+  budget.kept = budget.limit * (1 - free_share);
+  budget.least = least_[device];
+
+  const Watts shaving = storage.shaving[device];
+  const Watts taken = view.fixed + storage.recharge[device];
+  const Watts room = budget.limit + shaving - taken;
+  watch.guard.observe(tick.now, tick.elapsed, view.load - budget.limit - shaving, view.unused,
+                      std::max(room - budget.least, budget.margin()),
+                      std::clamp(peak - budget.limit, 0_W, appetite));
+  budget.firm = room;
+  budget.stated = limit_in_force(tick.site, device, tick.snapshot.limits, tick.now);
+  budget.loan = watch.guard.loan();
+  const Watts margin = budget.margin();
+  budget.hard = room + std::min(watch.guard.allowance(view.surprise), std::max(budget.loan, view.lendable));
+  budget.soft =
+      std::min(room - margin + budget.loan - view.surprise - storage.haste[device], budget.hard - margin / 2);
+  const Watts coming_room =
+      std::min(coming_[device] / view.imbalance, budget.limit) * (1 - free_share) + shaving - taken;
+  budget.coming = coming_[device] < stated_[device] ? std::min(budget.soft, coming_room) : budget.soft;
+}
+
+void Budgeter::commit(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
+                      const std::vector<Watts>& caps) {
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
+    const Watts load =
+        devices[device].fixed + devices[device].surprise + storage.recharge[device] + caps[device];
+    watches_[device].guard.commit(load - budgets_[device].limit - storage.shaving[device], tick.elapsed);
+  }
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,79 @@
+// How much each device may hand out.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policies/control/breaker_watch.hpp"
+#include "policies/control/device_estimator.hpp"
+#include "policies/control/window_guard.hpp"
+
+namespace dimmer::policies {
+
+/// What storage adds to or takes from the devices above it, by device.
+struct StorageDuty {
+  std::vector<Watts> recharge;  ///< what must be left free to restore backup reserve
+  std::vector<Watts> haste;     ///< what batteries will take on top, once room has been made for it
+  std::vector<Watts> shaving;   ///< what BESS will deliver, if need be, to put off dimming
+};
+
+/// From `firm` on, these are for GPUs alone: the sum of their caps is held against them.
+struct Budget {
+  Watts stated;  ///< the least of its rating and the limits in force
+  Watts limit;   ///< the same, a reaction time ahead, and within what its breaker and its worst phase allow
+  Watts kept;    ///< `limit` less the margin
+  Watts loan;
+  Watts firm;    ///< what the limit leaves, with no margin and no loan
+  Watts soft;    ///< where caps should be
+  Watts hard;    ///< caps above this are an overload
+  Watts coming;  ///< `soft` as it will be under the limits that start soon
+  Watts least;   ///< the sum of minimum caps
+
+  Watts margin() const { return limit - kept; }
+};
+
+class Budgeter {
+ public:
+  explicit Budgeter(const Site& site);
+
+  /// `appetite` is by device: the most that its busy GPUs could use above their minimum caps.
+  void update(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
+              const std::vector<Watts>& appetite);
+
+  /// Notes the sum of the caps just commanded under each device.
+  void commit(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
+              const std::vector<Watts>& caps);
+
+  const Budget& operator[](DeviceIndex device) const { return budgets_[device]; }
+  double loan_share(DeviceIndex device) const { return watches_[device].guard.share(); }
+
+  /// When caps must be within the `coming` budgets, if a limit is near enough to glide to.
+  std::optional<Time> arrival() const { return arrival_; }
+
+  /// The rate at which every cap can fall together, within the slew and the grid rules.
+  WattsPerSecond glide_rate() const { return glide_rate_; }
+
+ private:
+  struct Watch {
+    WindowGuard guard;
+    std::optional<BreakerWatch> breaker;
+    double jump_on_feed_loss = 1;
+    Watts stated_limit;  ///< in the last step
+  };
+
+  void read_limits(const Tick& tick);
+  void settle(const Tick& tick, DeviceIndex device, const DeviceView& view, const StorageDuty& storage,
+              Watts appetite);
+
+  std::vector<Budget> budgets_;
+  std::vector<Watch> watches_;
+  std::vector<Watts> stated_;
+  std::vector<Watts> coming_;
+  std::vector<Watts> least_;
+  std::optional<Time> arrival_;
+  WattsPerSecond glide_rate_;
+  Seconds longest_glide_;
+  Tally tally_;
+};
+
+}  // namespace dimmer::policies

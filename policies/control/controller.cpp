@@ -1,0 +1,168 @@
+// The `dimmer` policy: one step is estimate, budget, allocate, slew and smooth.
+#include <utility>
+
+#include "policies/control/outcome.hpp"
+#include "policies/control/recharge.hpp"
+#include "policies/control/slew.hpp"
+#include "policies/policy.hpp"
+#include "policies/smoothing/zone_planner.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+/// A job that was busy this lately may still borrow, so that a checkpoint doesn't end its loan.
+constexpr Seconds appetite_memory = 1_min;
+/// Of the widest swing that the rules allow: what a BESS outside the zones' plans may add by steering its
+/// charge.
+constexpr double outside_steering_share = 0.1;
+
+class Controller final : public Policy {
+ public:
+  explicit Controller(const Site& site)
+      : site_(site),
+        roster_(site),
+        racks_(site),
+        devices_(site),
+        recharge_(site),
+        storage_(site),
+        budgets_(site),
+        safe_caps_(site),
+        outside_steering_(outside_steering_share * tightest_swing(site)) {
+    for (Zone& zone : zones_of(site)) zones_.emplace_back(site, std::move(zone));
+  }
+
+  void resume(const Commands& in_force) override { resumed_ = in_force; }
+
+  void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) override {
+    if (resumed_) roster_.resume(snapshot, *std::exchange(resumed_, std::nullopt));
+    status.alerts.clear();
+    commands.at = now;
+    commands.valid_for = site_.control.valid_for;
+    commands.stores.assign(site_.stores.size(), {});
+    // Feeds and layout are replaced in place, so the tick's references to them stay good.
+    const Tick tick{site_,
+                    snapshot,
+                    roster_.feeds(),
+                    roster_.layout(),
+                    now,
+                    last_step_ ? now - *last_step_ : site_.control.period,
+                    !last_step_,
+                    status.alerts};
+    last_step_ = now;
+
+    estimate(tick, status.headroom.energized);
+    budget(tick);
+    targets_.choose(tick, budgets_, roster_.crews());
+    slew_.move(tick, roster_.ledger(), budgets_, targets_, roster_.crews());
+    status.headroom.grid_step = smooth(tick, commands);
+    conclude(tick, commands, status);
+  }
+
+ private:
+  void estimate(const Tick& tick, std::vector<bool>& energized) {
+    devices_.find_energized(tick, energized);
+    for (DeviceIndex device = 0; device < energized.size(); ++device) {
+      if (!energized[device]) tick.alert(AlertKind::feed_lost, device);
+    }
+    if (!energized[grid_connection]) disturbed_until_ = tick.now + tick.control().reaction;
+
+    bool changed = roster_.follow(tick.snapshot, energized, racks_.unannounced()) || tick.first;
+    changed = roster_.ledger().review(tick) || changed;
+    racks_.update(tick, roster_.ledger(), devices_.calibrations(tick.feeds));
+    // Work that is found at the very start must not be cut to the cap of free GPUs first.
+    if (tick.first && roster_.follow(tick.snapshot, energized, racks_.unannounced())) {
+      tick.alerts.clear();
+      racks_.update(tick, roster_.ledger(), devices_.calibrations(tick.feeds));
+    }
+    devices_.update(tick, roster_.ledger(), racks_);
+    roster_.survey(tick, racks_);
+    if (!changed) return;
+    targets_.restate(tick, roster_.ledger());
+    for (ZonePlanner& zone : zones_) zone.enrol(tick.layout, targets_);
+  }
+
+  void budget(const Tick& tick) {
+    storage_.read(tick);
+    const auto kind = [&](StoreIndex store) { return site_.stores[store].kind; };
+    tally_.over_stores(tick, duty_.recharge, [&](StoreIndex store) {
+      if (kind(store) == StoreKind::bbu) return recharge_.reserved_for(tick, store);
+      return kind(store) == StoreKind::bess ? storage_.recharge_of(store) : 0_W;
+    });
+    tally_.over_stores(tick, duty_.haste,
+                       [&](StoreIndex store) { return recharge_.awaited_for(site_, store); });
+    tally_.over_stores(tick, duty_.shaving, [&](StoreIndex s) {
+      return kind(s) == StoreKind::bess ? storage_.shaving_of(s) : 0_W;
+    });
+    tally_.over_gpus(tick, sums_, [&](std::size_t slot) {
+      const std::size_t crew = tick.layout.slots[slot].crew;
+      const Crew& spec = tick.layout.crews[crew];
+      const bool busy =
+          tick.now - roster_.memories()[crew].last_busy < appetite_memory && !roster_.ledger()[slot].idle;
+      return busy ? spec.range.max - spec.range.min : 0_W;
+    });
+    budgets_.update(tick, devices_, duty_, sums_);
+    safe_caps_.update(tick);
+  }
+
+  /// Returns the rise that a new job could bring now.
+  Watts smooth(const Tick& tick, Commands& commands) {
+    const bool disturbed = tick.now <= disturbed_until_;
+    if (!site_.stores.empty()) {
+      tally_.over_gpus(tick, sums_, [&](std::size_t slot) {
+        const SlotCaps& caps = roster_.ledger()[slot];
+        const Watts target = roster_.crews()[tick.layout.slots[slot].crew].target;
+        return caps.stuck > 0_W ? 0_W : (tick.first ? target : std::max(caps.high, target));
+      });
+      recharge_.stagger(tick, budgets_, sums_, commands);
+      storage_.prepare(tick, devices_, budgets_, duty_, sums_, disturbed);
+    }
+    const Workbench bench{tick, devices_, storage_, roster_.crews(), roster_.memories(), commands};
+    Watts room_to_start = Watts::unbounded();
+    for (ZonePlanner& zone : zones_) {
+      disturbed ? zone.hold(bench) : zone.plan(bench);
+      room_to_start = std::min(room_to_start, zone.room_to_start());
+    }
+    storage_.command_the_rest(tick, outside_steering_, commands);
+    slew_.amend(tick, roster_.ledger(), roster_.crews());
+    return room_to_start;
+  }
+
+  void conclude(const Tick& tick, Commands& commands, Status& status) {
+    roster_.record(tick, slew_.caps());
+    const Ledger& ledger = roster_.ledger();
+    tally_.over_gpus(tick, sums_,
+                     [&](std::size_t slot) { return ledger[slot].stuck > 0_W ? 0_W : ledger[slot].cap; });
+    budgets_.commit(tick, devices_, duty_, sums_);
+    const Decisions decisions{tick, devices_, budgets_, targets_, ledger, roster_.crews(), sums_};
+    Outcome::write_racks(decisions, safe_caps_, commands);
+    Outcome::write_jobs(decisions, status);
+    outcome_.write_devices(decisions, commands, status);
+  }
+
+  const Site& site_;
+  Roster roster_;
+  RackEstimator racks_;
+  DeviceEstimator devices_;
+  Recharge recharge_;
+  Storage storage_;
+  Budgeter budgets_;
+  SafeCaps safe_caps_;
+  Targets targets_;
+  Slew slew_;
+  std::vector<ZonePlanner> zones_;
+  Outcome outcome_;
+
+  Watts outside_steering_;
+  StorageDuty duty_;
+  std::optional<Commands> resumed_;
+  std::optional<Time> last_step_;
+  Time disturbed_until_ = Time::long_ago();
+  std::vector<Watts> sums_;  ///< scratch, by device
+  Tally tally_;
+};
+
+}  // namespace
+
+std::unique_ptr<Policy> make_controller(const Site& site) { return std::make_unique<Controller>(site); }
+
+}  // namespace dimmer::policies

@@ -1,0 +1,137 @@
+#include "policies/control/ledger.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+/// Devices round caps, so a read-back this close counts as the command.
+constexpr Watts read_back_tolerance = 5_W;
+
+/// The slots of `before` that hold some host of `slot`, a slot of `after`.
+std::vector<std::size_t> origins_of(const Site& site, const Layout& before, const Layout& after,
+                                    std::size_t slot) {
+  const RackIndex rack = after.slots[slot].rack;
+  if (before.first_slot[rack + 1] == before.first_slot[rack] + 1) return {before.first_slot[rack]};
+  std::vector<std::size_t> origins;
+  const HostIndex first = site.racks[rack].first_host;
+  for (HostIndex host = first; host < first + static_cast<std::size_t>(site.platform_of(rack).hosts);
+       ++host) {
+    if (after.slot_of(rack, host) == slot) origins.push_back(before.slot_of(rack, host));
+  }
+  return origins;
+}
+
+bool works(Tenancy tenancy) { return tenancy == Tenancy::running || tenancy == Tenancy::unannounced; }
+
+}  // namespace
+
+Ledger::Ledger(const Site& site, const Layout& layout) {
+  Issue& issue = issues_.extend();
+  for (const Slot& slot : layout.slots) {
+    const Watts highest = site.platform_of(slot.rack).gpu_max_cap;
+    slots_.push_back({.cap = highest, .low = highest, .high = highest});
+    issue.caps.push_back(highest);
+  }
+}
+
+void Ledger::resume(const Layout& layout, const Commands& in_force) {
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    const Slot& slot = layout.slots[index];
+    if (slot.rack >= in_force.racks.size()) continue;
+    const RackCommand& rack = in_force.racks[slot.rack];
+    const GpuCommand& command = slot.hosts.empty() ? rack.gpu : rack.of_host(slot.hosts.front());
+    if (command.cap <= 0_W) continue;
+    issues_.back().caps[index] = std::min(command.cap, slots_[index].cap);
+    // An applier that lost us has fallen back to the safe cap, which the slew can lift again without harm.
+    slots_[index] = {.cap = issues_.back().caps[index],
+                     .floor = command.floor,
+                     .idle = !works(layout.crews[slot.crew].tenancy)};
+  }
+}
+
+void Ledger::follow(const Site& site, const Layout& before, const Layout& after) {
+  std::vector<SlotCaps> slots(after.slots.size());
+  std::vector<std::vector<Watts>> caps(issues_.size(), std::vector<Watts>(slots.size()));
+  for (std::size_t slot = 0; slot < slots.size(); ++slot) {
+    SlotCaps& merged = slots[slot];
+    merged.cap = merged.low = Watts::unbounded();
+    for (const std::size_t origin : origins_of(site, before, after, slot)) {
+      const SlotCaps& old = slots_[origin];
+      merged = {std::min(merged.cap, old.cap),     std::max(merged.floor, old.floor),
+                std::min(merged.low, old.low),     std::max(merged.high, old.high),
+                std::max(merged.stuck, old.stuck), merged.idle && old.idle};
+      for (std::size_t i = 0; i < caps.size(); ++i)
+        caps[i][slot] = std::max(caps[i][slot], issues_[i].caps[origin]);
+    }
+    const Tenancy tenancy = after.crews[after.slots[slot].crew].tenancy;
+    merged.idle = tenancy == Tenancy::running ? merged.idle : !works(tenancy);
+  }
+  slots_ = std::move(slots);
+  for (std::size_t i = 0; i < caps.size(); ++i) issues_[i].caps = std::move(caps[i]);
+}
+
+bool Ledger::review(const Tick& tick) {
+  // A thousandth of a period keeps rounding in the clock from holding a command one step longer.
+  const Time horizon = tick.now - tick.control().reaction + tick.control().period / 1000;
+  while (issues_[0].replaced <= horizon) issues_.pop_front();
+  for (SlotCaps& slot : slots_) slot.low = slot.high = slot.cap;
+  for (std::size_t i = 0; i < issues_.size(); ++i) {
+    const std::vector<Watts>& caps = issues_[i].caps;
+    for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+      slots_[slot].low = std::min(slots_[slot].low, caps[slot]);
+      slots_[slot].high = std::max(slots_[slot].high, caps[slot]);
+    }
+  }
+  bool changed = false;
+  for (RackIndex rack = 0; rack < tick.site.racks.size(); ++rack) changed |= check_read_back(tick, rack);
+  return changed;
+}
+
+bool Ledger::check_read_back(const Tick& tick, RackIndex rack) {
+  const RackReading& reading = tick.snapshot.racks[rack];
+  const std::size_t first = tick.layout.first_slot[rack];
+  const std::size_t count = tick.layout.first_slot[rack + 1] - first;
+  Watts highest_command;
+  for (std::size_t i = 0; i < count; ++i) highest_command = std::max(highest_command, slots_[first + i].high);
+
+  // A rack's one figure may be the highest of several jobs' caps, so it is held against the highest command.
+  enforced_.assign(count, 0_W);
+  if (const auto cap = tick.prompt(reading.gpu_cap)) {
+    for (std::size_t i = 0; i < count; ++i) {
+      enforced_[i] =
+          *cap > highest_command + read_back_tolerance ? *cap : std::min(*cap, slots_[first + i].high);
+    }
+  }
+  for (const HostReading& host : reading.hosts) {
+    Watts& enforced = enforced_[tick.layout.slot_of(rack, host.host) - first];
+    if (const auto cap = tick.prompt(host.gpu_cap)) enforced = std::max(enforced, *cap);
+  }
+
+  bool changed = false;
+  for (std::size_t i = 0; i < count; ++i) {
+    SlotCaps& slot = slots_[first + i];
+    const bool was_stuck = slot.stuck > 0_W;
+    // Without news, a stuck cap is taken to stay where it was.
+    if (enforced_[i] > 0_W) slot.stuck = std::min(enforced_[i], tick.site.platform_of(rack).gpu_max_cap);
+    if (slot.stuck <= slot.high + read_back_tolerance) slot.stuck = 0_W;
+    if (slot.stuck > 0_W) tick.alert(AlertKind::cap_not_enforced, rack, slot.stuck);
+    changed |= was_stuck != (slot.stuck > 0_W);
+  }
+  return changed;
+}
+
+void Ledger::record(const Tick& tick, const std::vector<Watts>& caps,
+                    const std::vector<Watts>& floors_by_crew) {
+  for (std::size_t slot = 0; slot < slots_.size(); ++slot) {
+    const std::size_t crew = tick.layout.slots[slot].crew;
+    slots_[slot].cap = caps[slot];
+    slots_[slot].floor = std::min(floors_by_crew[crew], caps[slot]);
+    slots_[slot].idle = !works(tick.layout.crews[crew].tenancy);
+  }
+  if (issues_.back().caps == caps) return;
+  issues_.back().replaced = tick.now;
+  Issue& issue = issues_.extend();
+  issue.replaced = Time::never();
+  issue.caps = caps;
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,56 @@
+// What was commanded lately, and so what may be in force now.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/commands.hpp"
+#include "policies/control/tick.hpp"
+#include "policies/history.hpp"
+
+namespace dimmer::policies {
+
+struct SlotCaps {
+  Watts cap;    ///< the latest command
+  Watts floor;  ///< likewise
+  Watts low;    ///< the lowest and highest commands that a reading may show, or that may still be in force
+  Watts high;
+  Watts stuck;       ///< an enforced cap that was read back above those commands; else 0
+  bool idle = true;  ///< nothing works here yet, so the cap may jump
+
+  /// The most that one GPU can draw now.
+  Watts held() const { return std::max(high, stuck); }
+};
+
+class Ledger {
+ public:
+  /// Until told otherwise, every GPU may hold its highest cap.
+  Ledger(const Site& site, const Layout& layout);
+
+  void resume(const Layout& layout, const Commands& in_force);
+
+  /// Carries every record over to a new layout. Where slots merge, the safer value stays.
+  void follow(const Site& site, const Layout& before, const Layout& after);
+
+  /// Forgets commands that have surely been replaced, and compares the rest with the caps read back.
+  /// True if the set of stuck slots changed.
+  bool review(const Tick& tick);
+
+  void record(const Tick& tick, const std::vector<Watts>& caps, const std::vector<Watts>& floors_by_crew);
+
+  const SlotCaps& operator[](std::size_t slot) const { return slots_[slot]; }
+
+ private:
+  struct Issue {
+    Time replaced = Time::never();
+    std::vector<Watts> caps;  ///< by slot
+  };
+
+  bool check_read_back(const Tick& tick, RackIndex rack);
+
+  std::vector<SlotCaps> slots_;
+  Ring<Issue> issues_;
+  std::vector<Watts> enforced_;  ///< scratch, by slot of one rack
+};
+
+}  // namespace dimmer::policies

@@ -1,0 +1,71 @@
+// What each rack's reading says about its GPUs and about the rest of its load.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "policies/control/freeze_watch.hpp"
+#include "policies/control/ledger.hpp"
+
+namespace dimmer::policies {
+
+/// How far a nameplate may overstate a steady load. Anything lower is taken to be passing.
+inline constexpr double least_share_of_nameplate = 0.9;
+
+/// What the meter above a group of racks says of their readings.
+struct Calibration {
+  double gain = 1;            ///< true power over read power
+  bool contradicted = false;  ///< the meter shows clearly less than they do
+};
+
+struct RackView {
+  std::optional<Watts> read;  ///< its input as read, if that is fresh and believable
+  bool derived = false;       ///< `read` is its GPUs' power plus the nameplate of the rest
+  Watts input;                ///< `read` with its bias removed, or else the best guess
+  Watts other;                ///< its load but for the GPUs
+  Watts unused;               ///< what its GPUs leave of their caps, as far as that may be lent
+  bool heard = false;         ///< it has been read at some time
+  bool silent = false;        ///< it was heard, and is no longer
+};
+
+/// A rack's power is its other load plus what its GPUs draw. The two can be told apart when the GPUs report
+/// for themselves, sit at their caps or idle; in between, the last estimate of the other load stands.
+class RackEstimator {
+ public:
+  explicit RackEstimator(const Site& site);
+
+  /// `calibrations` is by feed group.
+  void update(const Tick& tick, const Ledger& ledger, const std::vector<Calibration>& calibrations);
+
+  const RackView& operator[](RackIndex rack) const { return views_[rack]; }
+
+  /// Of one GPU, if the slot's rack is read.
+  std::optional<Watts> draw_of(std::size_t slot) const { return draws_[slot]; }
+
+  /// By rack: whether its free GPUs are working.
+  const std::vector<bool>& unannounced() const { return unannounced_; }
+
+ private:
+  struct Memory {
+    FreezeWatch watch;
+    Learning learning;
+    int samples_at_caps = 0;
+    Seconds doubted;  ///< for how long the readings have disagreed with `unannounced_`
+  };
+  struct GpuBounds;
+
+  std::optional<Watts> believable_reading(const Tick& tick, RackIndex rack);
+  void learn_other_load(const Tick& tick, RackIndex rack, Watts load, const GpuBounds& gpus,
+                        bool contradicted);
+  void share_out(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts gpu_power,
+                 const GpuBounds& gpus);
+  void look_for_unannounced(const Tick& tick, RackIndex rack, std::size_t slot);
+
+  std::vector<RackView> views_;
+  std::vector<Memory> memory_;
+  std::vector<bool> unannounced_;
+  std::vector<std::optional<Watts>> draws_;
+  std::vector<Watts> stored_;  ///< by rack: what its own stores deliver
+};
+
+}  // namespace dimmer::policies

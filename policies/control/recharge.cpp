@@ -1,0 +1,98 @@
+#include "policies/control/recharge.hpp"
+
+#include <limits>
+#include <tuple>
+
+namespace dimmer::policies {
+namespace {
+
+constexpr double full = 0.999;
+/// Of a device's limit: how far GPUs are dimmed to let some batteries charge faster than they must.
+constexpr double share_for_haste = 0.05;
+
+int priority_in(const Tick& tick, RackIndex rack) {
+  int highest = std::numeric_limits<int>::min();
+  for (std::size_t slot = tick.layout.first_slot[rack]; slot < tick.layout.first_slot[rack + 1]; ++slot) {
+    const std::size_t crew = tick.layout.slots[slot].crew;
+    if (crew < tick.snapshot.jobs.size()) highest = std::max(highest, tick.snapshot.jobs[crew].priority);
+  }
+  return highest;
+}
+
+}  // namespace
+
+Recharge::Recharge(const Site& site) : batteries_(site.stores.size()) {}
+
+Watts Recharge::reserved_for(const Tick& tick, StoreIndex store) {
+  const Store& spec = tick.site.stores[store];
+  const StoreReading& reading = tick.snapshot.stores[store];
+  Battery& battery = batteries_[store];
+  const auto soc = tick.fresh(reading.soc);
+  const auto power = tick.fresh(reading.power);
+  // Without news, a battery that was charging is taken to go on.
+  if (soc || power)
+    battery.charging =
+        soc.value_or(1) < full || abs(power.value_or(0_W)) > spec.min_recharge.value_or(spec.recharge) / 4;
+  if (!battery.charging) {
+    battery = {};
+    return 0_W;
+  }
+  const Watts planned = battery.fast ? spec.recharge : spec.min_recharge.value_or(spec.recharge);
+  return std::clamp(-power.value_or(0_W), planned, spec.recharge);
+}
+
+Watts Recharge::awaited_for(const Site& site, StoreIndex store) const {
+  const Battery& battery = batteries_[store];
+  return battery.chosen && !battery.fast ? site.stores[store].recharge - *site.stores[store].min_recharge
+                                         : 0_W;
+}
+
+void Recharge::stagger(const Tick& tick, const Budgeter& budgets, const std::vector<Watts>& caps,
+                       Commands& commands) {
+  const std::vector<Store>& stores = tick.site.stores;
+  queue_.clear();
+  for (StoreIndex store = 0; store < stores.size(); ++store) {
+    if (stores[store].kind != StoreKind::bbu || !stores[store].min_recharge) continue;
+    commands.stores[store].charge_limit = stores[store].min_recharge;
+    if (batteries_[store].charging) queue_.push_back(store);
+  }
+  if (queue_.empty()) return;
+  std::ranges::sort(queue_, std::greater{}, [&](StoreIndex store) {
+    return std::tuple{priority_in(tick, *stores[store].rack), batteries_[store].chosen,
+                      stores.size() - store};
+  });
+
+  // What is set aside for haste now, plus what is spare; and at least a fixed share, while minimum caps
+  // allow.
+  allowance_.assign(caps.size(), 0_W);
+  for (const StoreIndex store : queue_) {
+    if (!batteries_[store].chosen) continue;
+    for (const auto& [device, share] : tick.feeds.path_of(*stores[store].rack)) {
+      allowance_[device] += share * (stores[store].recharge - *stores[store].min_recharge);
+    }
+  }
+  for (DeviceIndex device = 0; device < caps.size(); ++device) {
+    const Budget& budget = budgets[device];
+    const Watts available = allowance_[device] + budget.soft - budget.loan;
+    allowance_[device] = std::max(available - caps[device],
+                                  std::min(share_for_haste * budget.limit, available - budget.least));
+  }
+
+  for (const StoreIndex store : queue_) {
+    const Watts extra = stores[store].recharge - *stores[store].min_recharge;
+    const auto path = tick.feeds.path_of(*stores[store].rack);
+    Battery& battery = batteries_[store];
+    const bool room_made = std::ranges::all_of(path, [&](const Feeds::Hop& hop) {
+      return caps[hop.device] <= budgets[hop.device].soft + budgets[hop.device].margin();
+    });
+    const bool fits = std::ranges::all_of(
+        path, [&](const Feeds::Hop& hop) { return hop.share * extra <= allowance_[hop.device]; });
+    battery.fast = fits && battery.chosen && (battery.fast || room_made);
+    battery.chosen = fits;
+    if (battery.fast) commands.stores[store].charge_limit = stores[store].recharge;
+    if (!fits) continue;
+    for (const auto& [device, share] : path) allowance_[device] -= share * extra;
+  }
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,154 @@
+#include "policies/control/roster.hpp"
+
+#include <string_view>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+namespace dimmer::policies {
+namespace {
+
+/// A crew that draws this share of its cap could use more.
+constexpr double busy_share = 0.8;
+
+}  // namespace
+
+Roster::Roster(const Site& site)
+    : site_(site),
+      energized_(site.devices.size(), true),
+      unannounced_(site.racks.size()),
+      feeds_(site),
+      layout_(lay_out(site, feeds_, {})),
+      ledger_(site, layout_),
+      memories_(layout_.crews.size()) {}
+
+Watts Roster::floor_of(std::size_t crew) const {
+  Watts floor;
+  for (const std::size_t slot : layout_.crews[crew].slots) floor = std::max(floor, ledger_[slot].floor);
+  return floor;
+}
+
+// A job that has left the snapshot stays on as ended for as long as a floor holds its GPUs up.
+bool Roster::retire(const Snapshot& snapshot, std::vector<Job>& ended) const {
+  bool finished = false;
+  for (std::size_t i = 0; i < ended_.size(); ++i) finished = finished || floor_of(jobs_.size() + i) == 0_W;
+  if (!finished && jobs_version_ == snapshot.jobs_version) return false;
+
+  std::unordered_set<std::string_view> present;
+  for (const Job& job : snapshot.jobs) present.insert(job.id);
+  for (std::size_t crew = 0; crew < jobs_.size() + ended_.size(); ++crew) {
+    const Job& job = crew < jobs_.size() ? jobs_[crew] : ended_[crew - jobs_.size()];
+    const bool gone = crew >= jobs_.size() || (!present.contains(job.id) && memories_[crew].has_worked);
+    if (gone && floor_of(crew) > 0_W) ended.push_back(job);
+  }
+  return true;
+}
+
+bool Roster::follow(const Snapshot& snapshot, const std::vector<bool>& energized,
+                    const std::vector<bool>& unannounced) {
+  std::vector<Job> ended;
+  if (!retire(snapshot, ended)) {
+    if (energized == energized_ && unannounced == unannounced_) return false;
+    ended = ended_;
+  }
+  if (energized != energized_) feeds_ = Feeds{site_, energized};
+  energized_ = energized;
+  unannounced_ = unannounced;
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, snapshot.jobs, ended, unannounced));
+  ledger_.follow(site_, before, layout_);
+  carry_memories(before, snapshot.jobs, ended);
+  if (jobs_version_ != snapshot.jobs_version) jobs_ = snapshot.jobs;
+  jobs_version_ = snapshot.jobs_version;
+  ended_ = std::move(ended);
+  return true;
+}
+
+void Roster::carry_memories(const Layout& before, const std::vector<Job>& jobs,
+                            const std::vector<Job>& ended) {
+  std::unordered_map<std::string_view, std::size_t> was_job;
+  std::unordered_map<std::string_view, std::size_t> was_ended;
+  for (std::size_t crew = 0; crew < jobs_.size(); ++crew) was_job.emplace(jobs_[crew].id, crew);
+  for (std::size_t i = 0; i < ended_.size(); ++i) was_ended.emplace(ended_[i].id, jobs_.size() + i);
+
+  std::vector<CrewMemory> memories(layout_.crews.size());
+  for (std::size_t crew = 0; crew < memories.size(); ++crew) {
+    const Crew& spec = layout_.crews[crew];
+    std::optional<std::size_t> origin;
+    if (crew < jobs.size() + ended.size()) {
+      const std::string& id = crew < jobs.size() ? jobs[crew].id : ended[crew - jobs.size()].id;
+      if (was_job.contains(id)) origin = was_job[id];
+      if (crew >= jobs.size() && was_ended.contains(id)) origin = was_ended[id];
+    }
+    if (!origin && !spec.slots.empty() && spec.tenancy != Tenancy::free) {
+      // A newcomer takes over from unannounced work or from a falling floor on its first rack.
+      const std::size_t previous =
+          before.slots[before.first_slot[layout_.slots[spec.slots.front()].rack]].crew;
+      if (before.crews[previous].tenancy == Tenancy::unannounced || floor_of(crew) > 0_W) origin = previous;
+    }
+    if (origin) memories[crew] = memories_[*origin];
+    if (spec.tenancy != Tenancy::ended) memories[crew].end_noted = false;
+  }
+  memories_ = std::move(memories);
+}
+
+void Roster::resume(const Snapshot& snapshot, const Commands& in_force) {
+  follow(snapshot, energized_, unannounced_);
+  ledger_.resume(layout_, in_force);
+  Job orphans;
+  for (std::size_t slot = 0; slot < layout_.slots.size(); ++slot) {
+    const std::size_t crew = layout_.slots[slot].crew;
+    if (ledger_[slot].floor > 0_W && layout_.crews[crew].tenancy == Tenancy::free)
+      orphans.racks.push_back(layout_.slots[slot].rack);
+  }
+  if (orphans.racks.empty()) return;
+  ended_ = {orphans};
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_));
+  ledger_.follow(site_, before, layout_);
+  memories_.assign(layout_.crews.size(), {});
+}
+
+void Roster::survey(const Tick& tick, const RackEstimator& racks) {
+  crews_.assign(layout_.crews.size(), {});
+  for (std::size_t crew = 0; crew < crews_.size(); ++crew) {
+    const Crew& spec = layout_.crews[crew];
+    if (spec.gpus == 0) continue;
+    CrewState& state = crews_[crew];
+    Watts drawn;
+    double read = 0;
+    double silent = 0;
+    for (const std::size_t slot : spec.slots) {
+      const double gpus = layout_.slots[slot].gpus;
+      state.cap += gpus * ledger_[slot].cap;
+      state.low += gpus * ledger_[slot].low;
+      state.high += gpus * ledger_[slot].high;
+      state.floor = std::max(state.floor, ledger_[slot].floor);
+      if (const auto draw = racks.draw_of(slot)) {
+        drawn += gpus * *draw;
+        read += gpus;
+      }
+      if (racks[layout_.slots[slot].rack].silent && !ledger_[slot].idle) silent += gpus;
+    }
+    for (Watts* sum : {&state.cap, &state.low, &state.high}) *sum = *sum / spec.gpus;
+    if (read >= spec.gpus / 2) state.draw = drawn / read;
+    state.silent = silent > spec.gpus / 2;
+
+    CrewMemory& memory = memories_[crew];
+    if (state.draw.value_or(state.low) >= busy_share * state.low) memory.last_busy = tick.now;
+    memory.waited = spec.tenancy == Tenancy::waiting ? memory.waited + tick.elapsed : 0_s;
+  }
+}
+
+void Roster::record(const Tick& tick, const std::vector<Watts>& caps) {
+  floors_.clear();
+  for (std::size_t crew = 0; crew < crews_.size(); ++crew) {
+    floors_.push_back(crews_[crew].next_floor);
+    if (tick.site.rules.empty()) continue;
+    // The floor that this step replaces may act for a reaction time yet.
+    const Time until = tick.now + tick.control().reaction;
+    memories_[crew].lowest_floor.add(crews_[crew].floor, until - tick.control().period);
+    memories_[crew].highest_floor.add(crews_[crew].floor, until);
+  }
+  ledger_.record(tick, caps, floors_);
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,55 @@
+// The crews of the moment, and what is carried from one layout to the next.
+#pragma once
+
+#include <vector>
+
+#include "model/commands.hpp"
+#include "policies/control/crew_state.hpp"
+#include "policies/control/rack_estimator.hpp"
+
+namespace dimmer::policies {
+
+class Roster {
+ public:
+  explicit Roster(const Site& site);
+
+  /// Lays the site out anew if jobs, feeds or unannounced load have changed; true if so.
+  bool follow(const Snapshot& snapshot, const std::vector<bool>& energized,
+              const std::vector<bool>& unannounced);
+
+  /// Takes over the commands of an earlier run. Floors on racks of no job are brought down as an ended job's
+  /// are.
+  void resume(const Snapshot& snapshot, const Commands& in_force);
+
+  /// Starts each crew's state for this step from the ledger and the readings.
+  void survey(const Tick& tick, const RackEstimator& racks);
+
+  /// Notes the step's commands.
+  void record(const Tick& tick, const std::vector<Watts>& caps);
+
+  const Feeds& feeds() const { return feeds_; }
+  const Layout& layout() const { return layout_; }
+  Ledger& ledger() { return ledger_; }
+  std::vector<CrewState>& crews() { return crews_; }
+  std::vector<CrewMemory>& memories() { return memories_; }
+
+ private:
+  Watts floor_of(std::size_t crew) const;
+  bool retire(const Snapshot& snapshot, std::vector<Job>& ended) const;
+  void carry_memories(const Layout& before, const std::vector<Job>& jobs, const std::vector<Job>& ended);
+
+  const Site& site_;
+  std::vector<bool> energized_;
+  std::vector<bool> unannounced_;
+  std::optional<std::uint64_t> jobs_version_;
+  std::vector<Job> jobs_;
+  std::vector<Job> ended_;
+  Feeds feeds_;
+  Layout layout_;
+  Ledger ledger_;
+  std::vector<CrewState> crews_;
+  std::vector<CrewMemory> memories_;
+  std::vector<Watts> floors_;  ///< scratch
+};
+
+}  // namespace dimmer::policies

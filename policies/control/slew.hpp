@@ -1,0 +1,36 @@
+// Moving caps to their targets: gradually, and down before up.
+#pragma once
+
+#include <vector>
+
+#include "policies/control/targets.hpp"
+
+namespace dimmer::policies {
+
+class Slew {
+ public:
+  /// Works out each slot's next cap, and each crew's mean of them.
+  void move(const Tick& tick, const Ledger& ledger, const Budgeter& budgets, const Targets& targets,
+            std::vector<CrewState>& crews);
+
+  /// Takes up what smoothing has since changed in the crews' `next`.
+  void amend(const Tick& tick, const Ledger& ledger, const std::vector<CrewState>& crews);
+
+  const std::vector<Watts>& caps() const { return caps_; }
+
+ private:
+  void step_toward_targets(const Tick& tick, const Ledger& ledger, const Targets& targets,
+                           const std::vector<CrewState>& crews);
+  void escape_overloads(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
+                        const Targets& targets, std::vector<CrewState>& crews);
+  void wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets, const Targets& targets);
+
+  std::vector<Watts> caps_;      ///< by slot
+  std::vector<Watts> proposed_;  ///< by crew: `next` as this class left it
+  std::vector<Watts> load_;      ///< by device, as are the rest
+  std::vector<Watts> wanted_;
+  std::vector<double> granted_;  ///< the share of the raises under it that there was room for
+  Tally tally_;
+};
+
+}  // namespace dimmer::policies

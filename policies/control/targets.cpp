@@ -1,0 +1,123 @@
+#include "policies/control/targets.hpp"
+
+#include <cmath>
+#include <limits>
+
+namespace dimmer::policies {
+namespace {
+
+/// BMCs take whole watts. The allowance keeps 999.9999999 W from becoming 999 W.
+Watts whole_watts(Watts cap) { return Watts{std::floor(cap.si() + 1e-6)}; }
+
+}  // namespace
+
+void Targets::restate(const Tick& tick, const Ledger& ledger) {
+  std::vector<bool> stuck(tick.layout.slots.size());
+  for (std::size_t slot = 0; slot < stuck.size(); ++slot) stuck[slot] = ledger[slot].stuck > 0_W;
+  problem_.claims = claims_of(tick.layout, tick.feeds, tick.snapshot.jobs, stuck);
+  problem_.budgets.resize(tick.site.devices.size());
+  wishes_.clear();
+  full_load_.assign(tick.site.devices.size(), 0_W);
+  for (std::size_t crew = 0; crew < problem_.claims.size(); ++crew) {
+    Claim& claim = problem_.claims[crew];
+    wishes_.push_back({claim.acceptable_cap, claim.max_cap});
+    for (const Draw& draw : claim.draws) full_load_[draw.device] += draw.gpus * claim.full_cap;
+    // Floors that are coming down serve the grid rules, which outrank every job.
+    if (tick.layout.crews[crew].tenancy == Tenancy::ended) claim.priority = std::numeric_limits<int>::max();
+  }
+}
+
+void Targets::find_contested(const Tick& tick, const Budgeter& budgets) {
+  contested_.resize(full_load_.size());
+  for (DeviceIndex device = 0; device < full_load_.size(); ++device) {
+    const Watts firm = budgets[device].coming - budgets[device].loan;
+    contested_[device] = full_load_[device] > firm || !tick.site.rules.empty();
+  }
+}
+
+void Targets::state_wishes(const Tick& tick, const Budgeter& budgets, const std::vector<CrewState>& crews) {
+  find_contested(tick, budgets);
+  for (std::size_t crew = 0; crew < crews.size(); ++crew) {
+    Claim& claim = problem_.claims[crew];
+    Wish wish = wishes_[crew];
+    const Tenancy tenancy = tick.layout.crews[crew].tenancy;
+    if (tenancy == Tenancy::ended) {
+      wish.acceptable = wish.most = std::clamp(crews[crew].floor, claim.min_cap, claim.full_cap);
+    } else if (tenancy == Tenancy::free || tenancy == Tenancy::waiting) {
+      // Where power is not short, idle GPUs are left alone. Elsewhere they hold as little as they can.
+      const bool scarce =
+          std::ranges::any_of(claim.draws, [&](const Draw& draw) { return contested_[draw.device]; });
+      if (!scarce && tenancy == Tenancy::free) wish.most = claim.full_cap;
+    } else if (crews[crew].silent) {
+      wish.most = std::clamp(crews[crew].cap, claim.min_cap, wish.most);
+      wish.acceptable = std::min(wish.acceptable, wish.most);
+    }
+    claim.acceptable_cap = wish.acceptable;
+    claim.max_cap = wish.most;
+  }
+}
+
+// Each crew leaves for its cap under the coming limit at the last moment that lets it arrive in time.
+void Targets::glide(const Tick& tick, const Budgeter& budgets, Time arrival) {
+  for (DeviceIndex device = 0; device < problem_.budgets.size(); ++device)
+    problem_.budgets[device] = budgets[device].coming;
+  coming_allocator_.solve(problem_, coming_);
+  const Watts still_to_fall =
+      budgets.glide_rate() * std::max(0_s, arrival - tick.now - tick.control().period);
+  for (std::size_t crew = 0; crew < problem_.claims.size(); ++crew) {
+    Claim& claim = problem_.claims[crew];
+    const Watts ceiling = coming_.caps[crew] + still_to_fall;
+    if (ceiling >= claim.max_cap) continue;
+    claim.max_cap = ceiling;
+    claim.acceptable_cap = std::min(claim.acceptable_cap, ceiling);
+    gliding_[crew] = true;
+  }
+}
+
+void Targets::choose(const Tick& tick, const Budgeter& budgets, std::vector<CrewState>& crews) {
+  if (tick.snapshot.release) {
+    for (std::size_t crew = 0; crew < crews.size(); ++crew) {
+      crews[crew].target = problem_.claims[crew].full_cap;
+      crews[crew].cause = CapCause::uncapped;
+    }
+    return;
+  }
+  state_wishes(tick, budgets, crews);
+  gliding_.assign(crews.size(), false);
+  if (const auto arrival = budgets.arrival()) glide(tick, budgets, *arrival);
+  for (DeviceIndex device = 0; device < problem_.budgets.size(); ++device)
+    problem_.budgets[device] = budgets[device].soft;
+  allocator_.solve(problem_, allocation_);
+  for (std::size_t crew = 0; crew < crews.size(); ++crew) {
+    const Claim& claim = problem_.claims[crew];
+    const Watts cap = allocation_.caps[crew];
+    crews[crew].target =
+        cap == claim.max_cap && !gliding_[crew] ? cap : std::max(claim.min_cap, whole_watts(cap));
+    explain(tick, crew, crews[crew]);
+  }
+}
+
+void Targets::explain(const Tick& tick, std::size_t crew, CrewState& state) const {
+  const Claim& claim = problem_.claims[crew];
+  const bool is_job = crew < tick.snapshot.jobs.size();
+  const std::optional<DeviceIndex> binding = allocation_.binding[crew];
+  state.device = binding.value_or(grid_connection);
+  if (binding && allocation_.caps[crew] < claim.max_cap) {
+    const bool gains = claim.curve->speed_at(claim.full_cap) > claim.curve->speed_at(state.target);
+    state.cause = gains ? CapCause::device_limit : CapCause::no_gain;
+  } else if (gliding_[crew]) {
+    state.cause = CapCause::coming_limit;
+    state.device = coming_.binding[crew].value_or(grid_connection);
+  } else if (claim.max_cap < wishes_[crew].most) {
+    state.cause = CapCause::no_readings;
+  } else {
+    state.cause = is_job && tick.snapshot.jobs[crew].pinned_cap ? CapCause::pinned : CapCause::uncapped;
+  }
+  const Watts yielded = wishes_[crew].acceptable - allocation_.caps[crew];
+  if (tick.layout.crews[crew].tenancy == Tenancy::running && claim.gpus > 0 && yielded > 1_W &&
+      !state.silent) {
+    tick.alert(AlertKind::job_cap_yielded, crew, yielded);
+  }
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,66 @@
+// One BESS as the planner sees it: whether it works, what it can cover, and where its charge should go.
+#pragma once
+
+#include <optional>
+
+#include "policies/control/tick.hpp"
+#include "policies/smoothing/corridor.hpp"
+
+namespace dimmer::policies {
+
+/// Steps in load that storage can turn into ramps.
+struct Cover {
+  Watts rise;
+  Watts fall;
+};
+
+/// How quickly the grid may take a step over from storage.
+struct Handover {
+  WattsPerSecond ramp;
+  Seconds delay;
+
+  /// Turning a step P into a ramp r takes P²/2r, and the whole of P until the ramp begins.
+  Joules energy_for(Watts step) const;
+  Watts step_for(Joules energy) const;
+};
+
+class Bess {
+ public:
+  explicit Bess(const Store& store) : store_(&store) {}
+
+  void read(const Tick& tick, StoreIndex index);
+
+  /// Compares its power with the least that its recent commands ask of it now.
+  void check_response(Watts asked);
+
+  const Store& store() const { return *store_; }
+  bool usable() const { return soc_ && !unresponsive_; }
+  /// It is heard and claims to work, but has not done as it was told. A small probe shows when it does again.
+  bool unresponsive() const { return soc_ && unresponsive_; }
+  Watts probe() const;
+  Watts power() const { return power_.value_or(0_W); }
+
+  Cover cover(const Handover& handover) const;
+
+  /// The charge to aim at: the site's choice, moved as far as it takes to have `needed` covered.
+  double aim(const Handover& handover, Cover needed) const;
+  double error_from(double aim) const { return aim - soc_.value_or(aim); }
+  /// The charging power that brings it to `aim`; negative to discharge.
+  Watts steering(double aim) const;
+
+  /// What it can deliver to put off dimming, tapering so that caps can follow it down over `glide`.
+  Watts shaving(Seconds glide, bool also_smooths) const;
+  /// What it must be allowed to draw to restore its backup reserve.
+  Watts recharge() const;
+
+ private:
+  Joules deliverable(double above) const;
+
+  const Store* store_;
+  std::optional<double> soc_;
+  std::optional<Watts> power_;
+  int failures_ = 0;
+  bool unresponsive_ = false;
+};
+
+}  // namespace dimmer::policies

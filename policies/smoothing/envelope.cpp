@@ -1,0 +1,83 @@
+#include "policies/smoothing/envelope.hpp"
+
+#include <cmath>
+
+namespace dimmer::policies {
+namespace {
+
+/// Training swings a rack by 30-40%, which is about half of what its GPUs draw above idle.
+constexpr double trough_share = 0.5;
+
+}  // namespace
+
+void Envelope::pick_small(Watts allowance) {
+  const auto swing = [&](std::size_t i) {
+    return members_[i].gpus * (std::max(members_[i].high, members_[i].target) - members_[i].idle);
+  };
+  by_size_.clear();
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    if (members_[i].role == Member::Role::large) by_size_.push_back(i);
+  }
+  std::ranges::sort(by_size_, {}, [&](std::size_t i) { return std::pair{swing(i), i}; });
+  Watts together;
+  for (const std::size_t i : by_size_) {
+    const Watts with_it{std::hypot(together.si(), swing(i).si())};
+    if (with_it > allowance) break;
+    together = with_it;
+    members_[i].role = Member::Role::small;
+  }
+  // One of them may crash outright, but no more than that is likely at once.
+  noise_ = together / 2;
+}
+
+Watts Envelope::drawn() const {
+  Watts sum;
+  for (const Member& member : members_) sum += member.gpus * member.level;
+  return sum;
+}
+
+Watts Envelope::expected() const {
+  Watts sum;
+  for (const Member& member : members_) sum += member.gpus * std::min(member.level, member.next);
+  return sum;
+}
+
+Watts Envelope::highest_of(const Member& member, Watts cap) {
+  switch (member.role) {
+    case Member::Role::bystander:
+      return member.level;
+    case Member::Role::small:
+      return std::min(cap, member.level + std::max(0_W, cap - member.low));
+    case Member::Role::ended:
+      return std::max(member.idle, member.floor);
+    default:
+      return cap;
+  }
+}
+
+Watts Envelope::highest_wanted() const {
+  return highest([](const Member& m) { return m.working() ? std::max(m.next, m.target) : m.next; });
+}
+
+Envelope::Dip Envelope::lowest_of(const Member& member, Watts floor, bool strict) {
+  const Watts level = std::min(member.level, member.next);
+  if (member.role == Member::Role::bystander || member.role == Member::Role::small) return {level, level};
+  if (member.max_floor == 0_W && !strict) return {level, level};
+  const Watts crashed = std::max(member.idle, std::min(floor, member.next));
+  if (member.role != Member::Role::large) return {crashed, crashed};
+  return {std::max(crashed, member.idle + trough_share * (member.next - member.idle)), crashed};
+}
+
+Watts Envelope::lowest_assured() const {
+  return lowest([](const Member& m) { return std::min(m.floor, m.sure_floor); }, false);
+}
+
+Watts Envelope::lowest_possible(bool strict) const {
+  return lowest([](const Member& m) { return m.working() ? m.max_floor : m.sure_floor; }, strict);
+}
+
+Watts Envelope::lowest_without_floors() const {
+  return lowest([](const Member&) { return 0_W; }, true);
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,66 @@
+#include "policies/smoothing/floors.hpp"
+
+#include <cmath>
+
+namespace dimmer::policies {
+namespace {
+
+/// A floor at rest is not rewritten to save less than this.
+constexpr Watts least_lowering = 5_W;
+constexpr int bisections = 12;
+
+Watts floor_at(const Member& member, double share) {
+  if (share == 0 || member.role != Member::Role::large) return 0_W;
+  const Watts wanted = member.idle + share * (std::max(member.next, member.target) - member.idle);
+  return std::min({Watts{std::ceil(wanted.si())}, member.next, member.max_floor});
+}
+
+double lowest_sufficient_share(const Envelope& envelope, Watts least) {
+  const auto suffices = [&](double share) {
+    return envelope.lowest([&](const Member& m) { return m.working() ? floor_at(m, share) : m.sure_floor; },
+                           false) >= least;
+  };
+  if (suffices(0)) return 0;
+  double too_low = 0;
+  double enough = 1;
+  for (int i = 0; i < bisections; ++i) {
+    const double middle = (too_low + enough) / 2;
+    (suffices(middle) ? enough : too_low) = middle;
+  }
+  return enough;
+}
+
+}  // namespace
+
+void set_floors(Envelope& envelope, Watts least, Watts swing) {
+  const double share = lowest_sufficient_share(envelope, least);
+  for (Member& member : envelope.members()) {
+    if (member.working()) {
+      const Watts floor = floor_at(member, share);
+      if (floor > member.floor || floor < member.floor - least_lowering) member.floor = floor;
+    } else if (member.role == Member::Role::unstarted) {
+      member.floor = member.gpus * (member.target - member.idle) > swing ? member.max_floor : 0_W;
+    }
+    if (member.role != Member::Role::ended) member.floor = std::min(member.floor, member.next);
+  }
+}
+
+void wind_down(Envelope& envelope, Watts least) {
+  Watts held;
+  for (const Member& member : envelope.members()) {
+    if (member.winding_down()) held += member.gpus * std::max(0_W, member.sure_floor - member.idle);
+  }
+  const Watts slack = std::max(0_W, envelope.lowest_assured() - least);
+  const double kept = slack < held ? 1 - slack / held : 0;
+  for (Member& member : envelope.members()) {
+    if (!member.winding_down()) continue;
+    const Watts floor = member.idle + kept * (member.sure_floor - member.idle);
+    if (floor <= member.idle) {
+      member.floor = 0_W;
+    } else if (floor < member.floor - least_lowering) {
+      member.floor = Watts{std::ceil(floor.si())};
+    }
+  }
+}
+
+}  // namespace dimmer::policies

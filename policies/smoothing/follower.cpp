@@ -1,0 +1,90 @@
+#include "policies/smoothing/follower.hpp"
+
+#include <cmath>
+
+namespace dimmer::policies {
+namespace {
+
+/// Long against training's oscillation, which the loop must never chase, and short against a ramp.
+constexpr Seconds load_memory = 8_s;
+/// Shares of the widest swing that the rules allow.
+constexpr double deadband_share = 0.2;
+constexpr double steering_share = 0.5;
+/// The error in charge at which the deadband has closed, and under which a keeper leaves it alone.
+constexpr double closing_error = 0.03;
+constexpr double ignored_error = 0.01;
+/// Of the rules' sustained rate: the pace of a battery that has the energy to be gentle.
+constexpr double gentle_share = 0.75;
+
+Band within(Band band, Band open) {
+  if (open.low > open.high)
+    open.low = open.high = std::clamp((band.low + band.high) / 2, open.high, open.low);
+  return {std::clamp(band.low, open.low, open.high), std::clamp(band.high, open.low, open.high)};
+}
+
+Band under(Band band, Band allowed) {
+  const Watts high = std::max(0_W, std::min(band.high, allowed.high));
+  return {std::clamp(std::min(band.low, allowed.low), 0_W, high), high};
+}
+
+}  // namespace
+
+void Follower::observe(const Tick& tick, Watts load) {
+  mean_load_ = mean_load_ ? *mean_load_ + (load - *mean_load_) * weight_of(tick.elapsed, load_memory) : load;
+}
+
+Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handover,
+                      const Situation& situation) {
+  const auto& [load, reach, open, width, allowed, quiet] = situation;
+  const Watts mean = mean_load();
+  const Cover needed{reach.high - mean - width / 2, mean - reach.low - width / 2};
+  const Cover cover = bess.cover(handover);
+  const double aim = bess.aim(handover, needed);
+
+  Watts centre = mean + std::clamp(bess.steering(aim), -steering_share * width, steering_share * width);
+  const Joules full_swing = handover.energy_for(reach.high - reach.low);
+  if (centre_ && bess.store().energy * (1 - bess.store().reserve) > 4 * full_swing) {
+    const Watts step = gentle_share * handover.ramp * tick.elapsed;
+    centre = std::clamp(centre, *centre_ - step, *centre_ + step);
+  }
+  centre = std::clamp(centre, load - cover.rise, load + cover.fall);
+
+  const double openness = quiet ? 0 : std::max(0.0, 1 - std::abs(bess.error_from(aim)) / closing_error);
+  const Watts deadband = openness * deadband_share * width;
+  Band band{centre - deadband, centre + deadband};
+  band.high = std::clamp(reach.high - cover.rise, band.high, band.low + width);
+  band.low = std::clamp(reach.low + cover.fall, std::min(band.high - width, band.low), band.low);
+  band = under(within(band, open), allowed);
+  centre_ = std::clamp(centre, band.low - deadband, band.high + deadband);
+  return band;
+}
+
+Band Follower::keep(const Bess& bess, Band allowed, Watts most_steering) const {
+  const double aim = std::max(bess.store().target_soc, bess.store().reserve + closing_error);
+  const double error = bess.error_from(aim);
+  const Watts steered = mean_load() + std::clamp(bess.steering(aim), -most_steering, most_steering);
+  return under({error > ignored_error ? steered : 0_W, error < -ignored_error ? steered : Watts::unbounded()},
+               allowed);
+}
+
+Band Follower::probe(const Bess& bess, Band open) const {
+  const Watts target = mean_load() + bess.probe();
+  return within({target, target}, open);
+}
+
+void Follower::issue(const Tick& tick, Band band, StoreCommand& command) {
+  band_ = band;
+  if (!since_) since_ = tick.now;
+  const Time until = tick.now + tick.control().reaction + tick.control().period;
+  lowest_.add(band.low, until);
+  highest_.add(band.high, until);
+  command.grid_target = (band.low + band.high) / 2;
+  command.deadband = (band.high - band.low) / 2;
+}
+
+Watts Follower::asked(const Tick& tick, Watts load) {
+  if (!band_ || tick.now - *since_ <= tick.control().reaction) return 0_W;
+  return load - std::clamp(load, lowest_.best(tick.now, band_->low), highest_.best(tick.now, band_->high));
+}
+
+}  // namespace dimmer::policies

@@ -1,0 +1,119 @@
+#include "policies/smoothing/storage.hpp"
+
+#include <cmath>
+
+namespace dimmer::policies {
+namespace {
+
+/// A set-point is left at nothing while the charge is this close to its target.
+constexpr double ignored_error = 0.005;
+
+}  // namespace
+
+Storage::Storage(const Site& site) : place_(site.stores.size()), followed_(site.devices.size()) {
+  for (StoreIndex store = 0; store < site.stores.size(); ++store) {
+    if (site.stores[store].kind != StoreKind::bess) continue;
+    place_[store] = units_.size();
+    units_.push_back({store, Bess{site.stores[store]}});
+  }
+  for (const Platform& platform : site.platforms) {
+    shaving_glide_ =
+        std::max(shaving_glide_, 2 * (platform.gpu_max_cap - platform.gpu_min_cap) / site.control.cap_down);
+  }
+  shaving_glide_ = std::max(shaving_glide_, 1_min);
+}
+
+void Storage::read(const Tick& tick) {
+  for (Unit& unit : units_) followed_[unit.bess.store().device] = false;
+  for (Unit& unit : units_) {
+    unit.bess.read(tick, unit.index);
+    unit.commanded = false;
+    const Store& store = unit.bess.store();
+    // Of several followers at one meter only one acts, so only the first is counted on.
+    const bool standby = store.mode == BessMode::follow && followed_[store.device];
+    unit.shaving = standby ? 0_W : unit.bess.shaving(shaving_glide_, !tick.site.rules.empty());
+    if (store.mode == BessMode::follow && unit.bess.usable()) followed_[store.device] = true;
+  }
+  for (Unit& unit : units_) followed_[unit.bess.store().device] = false;
+}
+
+void Storage::prepare(const Tick& tick, const DeviceEstimator& devices, const Budgeter& budgets,
+                      const StorageDuty& duty, const std::vector<Watts>& claimed, bool disturbed) {
+  for (Unit& unit : units_) {
+    const DeviceIndex home = unit.bess.store().device;
+    const DeviceView& view = devices[home];
+    Watts spare = Watts::unbounded();
+    unit.must_deliver = 0_W;
+    for (std::optional device{home}; device; device = tick.site.devices[*device].parent) {
+      const Watts room = budgets[*device].soft - duty.shaving[*device] - claimed[*device];
+      spare = std::min(spare, room - budgets[*device].loan);
+      if (unit.shaving > 0_W)
+        unit.must_deliver = std::max(unit.must_deliver, -room * (unit.shaving / duty.shaving[*device]));
+    }
+    unit.must_deliver = std::min(unit.must_deliver, unit.shaving);
+    unit.may_charge = std::max(0_W, spare) + unit.bess.recharge();
+
+    const Watts worst = view.fixed + claimed[home];
+    const Watts highest = unit.must_deliver > 0_W ? worst - unit.must_deliver : Watts::unbounded();
+    unit.allowed = {worst + unit.may_charge, std::min(highest, budgets[home].kept)};
+
+    unit.load.reset();
+    if (disturbed) continue;
+    if (view.meter) unit.load = *view.meter + unit.bess.power();
+    if (!view.meter && view.racks_read) unit.load = view.expected + unit.bess.power();
+    if (unit.bess.store().mode == BessMode::setpoint) {
+      unit.bess.check_response(std::clamp(0_W, unit.lowest_set_point.best(tick.now, unit.set_point),
+                                          unit.highest_set_point.best(tick.now, unit.set_point)));
+    } else if (unit.load) {
+      unit.follower.observe(tick, *unit.load);
+      unit.bess.check_response(unit.follower.asked(tick, *unit.load));
+    }
+  }
+}
+
+void Storage::set_band(const Tick& tick, Unit& unit, Band band, Commands& commands) {
+  unit.follower.issue(tick, band, commands.stores[unit.index]);
+  unit.commanded = true;
+  if (unit.bess.usable()) followed_[unit.bess.store().device] = true;
+}
+
+void Storage::set_power(const Tick& tick, Unit& unit, Watts power, Commands& commands) {
+  const Time until = tick.now + tick.control().reaction;
+  unit.lowest_set_point.add(unit.set_point, until);
+  unit.highest_set_point.add(unit.set_point, until);
+  commands.stores[unit.index].power = unit.set_point =
+      std::clamp(power, -unit.bess.store().power, unit.bess.store().power);
+  unit.commanded = true;
+}
+
+Watts Storage::resting_power(const Unit& unit) {
+  if (unit.bess.unresponsive()) return -unit.bess.probe();
+  if (!unit.bess.usable()) return 0_W;
+  if (unit.must_deliver > 0_W) return unit.must_deliver;
+  const Store& store = unit.bess.store();
+  const double aim = std::max(store.target_soc, store.reserve + 4 * ignored_error);
+  if (std::abs(unit.bess.error_from(aim)) < ignored_error) return 0_W;
+  // It never discharges more than the load under its meter takes.
+  return std::clamp(-unit.bess.steering(aim), -unit.may_charge, std::max(0_W, unit.load.value_or(0_W)));
+}
+
+void Storage::command_the_rest(const Tick& tick, Watts most_steering, Commands& commands) {
+  for (Unit& unit : units_) {
+    if (unit.commanded) continue;
+    const Store& store = unit.bess.store();
+    if (store.mode == BessMode::setpoint) {
+      set_power(tick, unit, resting_power(unit), commands);
+    } else if (unit.load && !followed_[store.device] && unit.bess.usable()) {
+      set_band(tick, unit, unit.follower.keep(unit.bess, unit.allowed, most_steering), commands);
+    } else if (unit.load && !followed_[store.device] && unit.bess.unresponsive()) {
+      set_band(tick, unit, unit.follower.probe(unit.bess, {0_W, unit.allowed.high}), commands);
+    } else if (unit.follower.band() || unit.shaving > 0_W) {
+      // A target cannot be withdrawn, so it gets a band that the load never leaves.
+      const Watts high =
+          followed_[store.device] ? 2 * tick.site.devices[store.device].limit : unit.allowed.high;
+      set_band(tick, unit, {0_W, std::max(0_W, high)}, commands);
+    }
+  }
+}
+
+}  // namespace dimmer::policies

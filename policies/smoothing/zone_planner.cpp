@@ -1,0 +1,363 @@
+#include "policies/smoothing/zone_planner.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "policies/smoothing/activity.hpp"
+#include "policies/smoothing/floors.hpp"
+#include "policies/smoothing/pacing.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+// Shares of the widest swing that the rules allow.
+constexpr double small_jobs_share = 0.3;
+constexpr double shift_step_share = 0.15;  ///< a set-point's move in one step
+constexpr double negligible_share = 0.02;
+constexpr double offset_step_share = 0.1;
+
+constexpr Seconds offset_memory = 10_s;
+/// A job that the site could never start within the rules waits this long for the best that can be done.
+constexpr Seconds longest_preparation = 20_s;
+
+/// A device's value, less those of the zones under it.
+template <class Value>
+Watts over_zone(const Zone& zone, Value value) {
+  Watts total = value(zone.device);
+  for (const DeviceIndex device : zone.carved_out) total -= value(device);
+  return total;
+}
+
+}  // namespace
+
+ZonePlanner::ZonePlanner(const Site& site, Zone zone)
+    : zone_(std::move(zone)),
+      corridor_(site, zone_.share),
+      handover_{corridor_.ramp(), site.control.reaction} {
+  quiet_ = std::ranges::any_of(
+      site.rules, [](const GridRule& rule) { return std::holds_alternative<BandEnergyRule>(rule.form); });
+}
+
+void ZonePlanner::enrol(const Layout& layout, const Targets& targets) {
+  envelope_.clear();
+  for (std::size_t crew = 0; crew < layout.crews.size(); ++crew) {
+    double gpus = 0;
+    for (const Draw& draw : targets.draws_of(crew)) {
+      if (draw.device == zone_.device) gpus += draw.gpus;
+      if (std::ranges::binary_search(zone_.carved_out, draw.device)) gpus -= draw.gpus;
+    }
+    if (gpus > 0) envelope_.enrol(crew, gpus);
+  }
+}
+
+void ZonePlanner::plan(const Workbench& bench) {
+  Plan plan;
+  measure(bench, plan);
+  find_shifts(bench, plan);
+  choose_band(bench, plan);
+  pace_caps(bench, plan);
+  choose_floors(plan);
+  report(bench.tick, plan);
+  remember(bench.tick, plan, command_set_points(bench, plan));
+  hand_back(bench);
+}
+
+void ZonePlanner::hold(const Workbench& bench) {
+  for (const Member& member : envelope_.members()) {
+    CrewState& state = bench.crews[member.crew];
+    if (!state.urgent && !bench.tick.first) state.next = state.cap;
+    state.next_floor = state.floor;
+    state.held_back = true;
+  }
+  for (const StoreIndex store : zone_.followers) {
+    Storage::Unit& unit = bench.storage[store];
+    if (unit.follower.band()) bench.storage.set_band(bench.tick, unit, *unit.follower.band(), bench.commands);
+  }
+  for (const StoreIndex store : zone_.set_points) {
+    bench.storage.set_power(bench.tick, bench.storage[store], bench.storage[store].set_point, bench.commands);
+  }
+  if (last_band_) corridor_.observe(*last_band_, bench.tick.now);
+  room_to_start_ = 0_W;
+}
+
+void ZonePlanner::measure(const Workbench& bench, Plan& plan) {
+  const Tick& tick = bench.tick;
+  bool seen = true;
+  const Watts grid = over_zone(zone_, [&](DeviceIndex device) {
+    const DeviceView& view = bench.devices[device];
+    seen = seen && (view.meter || view.racks_read);
+    return view.meter.value_or(view.expected);
+  });
+  const Watts load = grid + over_zone(zone_, [&](DeviceIndex d) { return bench.devices[d].bess; });
+  const Watts fixed =
+      over_zone(zone_, [&](DeviceIndex d) { return bench.devices[d].fixed - bench.devices[d].ahead; });
+  if (seen) plan.grid = grid;
+  if (seen && !measured_once_) corridor_ = Corridor{tick.site, zone_.share};  // what it holds was guessed
+  measured_once_ = measured_once_ || seen;
+
+  // Jobs whose racks are not read share what the meter leaves unexplained; without a meter they count as
+  // working.
+  Watts explained = fixed + offset_;
+  Watts unread_range;
+  for (const Member& member : envelope_.members()) {
+    const CrewState& state = bench.crews[member.crew];
+    const Crew& crew = tick.layout.crews[member.crew];
+    explained += member.gpus * state.draw.value_or(crew.idle);
+    if (!state.draw && crew.tenancy != Tenancy::free && crew.tenancy != Tenancy::waiting) {
+      unread_range += member.gpus * (state.high - crew.idle);
+    }
+  }
+  const double unread_use =
+      seen && unread_range > 0_W ? std::clamp((load - explained) / unread_range, 0.0, 1.0) : 1;
+  for (Member& member : envelope_.members()) {
+    const CrewState& state = bench.crews[member.crew];
+    const Crew& crew = tick.layout.crews[member.crew];
+    const bool jobless = crew.tenancy == Tenancy::free || crew.tenancy == Tenancy::waiting;
+    CrewMemory& memory = bench.memories[member.crew];
+    assess(tick, state,
+           state.draw.value_or(crew.idle + (jobless ? 0 : unread_use) * (state.high - crew.idle)), memory,
+           member);
+    // Now that its end is known, a job's rest was no trough: it has not been near its cap since.
+    if (member.role == Member::Role::ended && !std::exchange(memory.end_noted, true) &&
+        memory.resting_since && memory.has_worked && zone_.followers.empty()) {
+      corridor_.retract(*memory.resting_since, member.gpus * (state.low - member.level));
+    }
+  }
+
+  if (seen && unread_range == 0_W && tick.now > unsettled_until_) {
+    const Watts step = offset_learning_.begun() ? offset_step_share * corridor_.width() : Watts::unbounded();
+    offset_ += std::clamp(load - fixed - envelope_.drawn() - offset_, -step, step) *
+               offset_learning_.next_weight(tick.elapsed, offset_memory);
+  }
+  plan.base = fixed + offset_;
+}
+
+void ZonePlanner::find_shifts(const Workbench& bench, Plan& plan) const {
+  Band reach;
+  for (const StoreIndex store : zone_.set_points) {
+    const Storage::Unit& unit = bench.storage[store];
+    const Cover cover = unit.bess.cover(handover_);
+    if (unit.bess.usable()) plan.shift += unit.set_point;
+    if (unit.bess.usable()) plan.resting += Storage::resting_power(unit);
+    reach = {reach.low - std::min(cover.fall, unit.may_charge),
+             reach.high + std::max(cover.rise, unit.must_deliver)};
+  }
+  const Watts step = shift_step_share * corridor_.width();
+  plan.shifts = {std::clamp(plan.shift - step, reach.low, reach.high),
+                 std::clamp(plan.shift + step, reach.low, reach.high)};
+}
+
+void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
+  const Tick& tick = bench.tick;
+  plan.band = plan.open = corridor_.open(tick.now);
+  Storage::Unit* doubted = nullptr;
+  for (const StoreIndex store : zone_.followers) {
+    Storage::Unit& unit = bench.storage[store];
+    if (plan.follower == nullptr && unit.bess.usable() && (unit.load || unit.follower.band()))
+      plan.follower = &unit;
+    if (unit.bess.unresponsive() && unit.load) doubted = &unit;
+  }
+  const Watts power = plan.follower != nullptr ? plan.follower->bess.store().power : 0_W;
+  envelope_.pick_small(small_jobs_share * (corridor_.width() + power));
+  if (plan.follower == nullptr) {
+    if (doubted != nullptr)
+      bench.storage.set_band(tick, *doubted, doubted->follower.probe(doubted->bess, plan.open),
+                             bench.commands);
+    return;
+  }
+
+  Storage::Unit& unit = *plan.follower;
+  const Watts outside = plan.base - plan.shift;
+  const Watts highest = envelope_.highest([](const Member& m) { return std::max(m.next, m.target); });
+  const Follower::Situation situation{
+      .load = unit.load.value_or(unit.follower.mean_load()),
+      .reach = {outside + envelope_.lowest_without_floors(), outside + highest},
+      .open = plan.open,
+      .width = corridor_.width(),
+      .allowed = unit.allowed,
+      .quiet = quiet_};
+  plan.band = unit.follower.smooth(tick, unit.bess, handover_, situation);
+  plan.cover = unit.bess.cover(handover_);
+  bench.storage.set_band(tick, unit, plan.band, bench.commands);
+
+  // Beside a follower, set-point stores take their share of what it keeps delivering, and leave the rest to
+  // it.
+  const Watts sustained =
+      situation.load - std::clamp(unit.follower.mean_load(), plan.band.low, plan.band.high);
+  const Watts relief = std::clamp(sustained, std::min(0_W, unit.follower.mean_load() - plan.band.low),
+                                  std::max(0_W, unit.follower.mean_load() - plan.band.high));
+  const Watts shift = std::clamp(plan.resting + relief, plan.shifts.low, plan.shifts.high);
+  plan.resting = shift;
+  plan.shifts = {shift, shift};
+}
+
+void ZonePlanner::pace_caps(const Workbench& bench, const Plan& plan) {
+  const Tick& tick = bench.tick;
+  const Watts width = corridor_.width();
+  Watts for_raises = plan.most(plan.shifts.high);
+  Watts for_cuts = for_raises + negligible_share / 2 * width;
+  if (plan.follower == nullptr) {
+    // Only floors that are known to hold make room for a raise, but those on their way are reason not to cut.
+    if (!tick.first) for_raises = std::min(for_raises, envelope_.lowest_assured() + width);
+    for_cuts = std::min(for_cuts, envelope_.lowest_possible(false) + width * (1 + negligible_share / 2));
+  }
+
+  rein_in_resting(tick, envelope_, width + plan.cover.rise);
+  if (envelope_.lowest_possible(true) < envelope_.expected() - width - plan.cover.fall) {
+    ramp_to_planned_stops(tick, envelope_, corridor_.ramp());
+  }
+  pace_cuts(envelope_, plan.least(plan.shifts.low));
+  const Watts in_force =
+      envelope_.highest([](const Member& m) { return std::min(m.high, std::max(m.cap, m.next)); });
+  const Watts set_aside = admit_waiting(bench, plan, for_raises - in_force);
+  pace_raises(envelope_, for_raises - set_aside);
+  cut_to(tick, envelope_, for_cuts);
+
+  const bool unready = plan.follower != nullptr && !plan.follower->follower.engaged(tick);
+  const Watts room = for_raises - set_aside - envelope_.highest_next();
+  room_to_start_ = std::max(unready ? std::min(room, width) : room, negligible_share * width);
+}
+
+// Waiting jobs get the room in their order, ahead of any raise. Returns what is set aside for them.
+Watts ZonePlanner::admit_waiting(const Workbench& bench, const Plan& plan, Watts room) {
+  const bool engaged = plan.follower == nullptr || plan.follower->follower.engaged(bench.tick);
+  const Watts ever = corridor_.width() + plan.cover.rise;
+  Watts set_aside;
+  for (const Member& member : envelope_.members()) {
+    if (bench.tick.layout.crews[member.crew].tenancy != Tenancy::waiting) continue;
+    const Watts step = member.gpus * (std::max(member.high, member.next) - member.idle);
+    const Seconds longest_wait =
+        step > ever ? longest_preparation : 2 * corridor_.longest_span() + longest_preparation;
+    const bool fits = set_aside + step <= (engaged ? room : std::min(room, corridor_.width()));
+    if (!fits && bench.memories[member.crew].waited < longest_wait) bench.crews[member.crew].held_back = true;
+    set_aside += step;
+  }
+  return set_aside;
+}
+
+void ZonePlanner::choose_floors(const Plan& plan) {
+  const Watts width = corridor_.width();
+  // A band of full width cannot move, so working jobs give up part of it for as long as something must.
+  Watts to_move = plan.follower != nullptr ? 0_W : abs(plan.shift - plan.resting);
+  for (const Member& member : envelope_.members()) {
+    if (member.winding_down()) to_move += member.gpus * member.floor;
+    if (member.working() && plan.follower == nullptr)
+      to_move += member.gpus * std::max(0_W, member.next - member.target);
+  }
+  const Watts narrowing = std::min(to_move, (width + plan.cover.fall) / 2);
+
+  Watts for_working = plan.least(plan.shift) + narrowing;
+  Watts for_resting = plan.least(plan.shifts.low);
+  if (plan.follower == nullptr) {
+    for_working = std::max(plan.least(plan.shift), envelope_.highest_wanted() - width + narrowing);
+    for_resting = std::max(for_resting, envelope_.highest_next() - width);
+  }
+  set_floors(envelope_, for_working, width + plan.cover.fall);
+  wind_down(envelope_, for_resting);
+}
+
+Watts ZonePlanner::command_set_points(const Workbench& bench, const Plan& plan) const {
+  Watts shift = plan.resting;
+  if (plan.follower == nullptr) {
+    shift = std::min(shift, envelope_.lowest_assured() - plan.least(0_W));
+    shift = std::max(shift, envelope_.highest_next() - plan.most(0_W));
+  }
+  shift = std::clamp(shift, plan.shifts.low, plan.shifts.high);
+
+  // Each store keeps to its own resting power, and takes a share of the difference by what it has left to
+  // give.
+  Watts resting;
+  Watts left;
+  const auto left_in = [&](const Storage::Unit& unit) {
+    const Cover cover = unit.bess.cover(handover_);
+    const Watts own = Storage::resting_power(unit);
+    return unit.bess.usable() ? std::max(0_W, shift > resting ? cover.rise - own
+                                                              : own + std::min(cover.fall, unit.may_charge))
+                              : 0_W;
+  };
+  for (const StoreIndex store : zone_.set_points) {
+    if (bench.storage[store].bess.usable()) resting += Storage::resting_power(bench.storage[store]);
+  }
+  for (const StoreIndex store : zone_.set_points) left += left_in(bench.storage[store]);
+  for (const StoreIndex store : zone_.set_points) {
+    Storage::Unit& unit = bench.storage[store];
+    const Watts power =
+        Storage::resting_power(unit) + (left > 0_W ? (shift - resting) * (left_in(unit) / left) : 0_W);
+    bench.storage.set_power(bench.tick, unit,
+                            unit.must_deliver > 0_W ? std::max(power, unit.must_deliver) : power,
+                            bench.commands);
+  }
+  return shift;
+}
+
+void ZonePlanner::remember(const Tick& tick, const Plan& plan, Watts shift) {
+  const Watts highest = envelope_.highest_next();
+  Band bounds = plan.band;
+  if (plan.follower == nullptr) {
+    // Where the bounds are wider than the rules allow, they say nothing useful, and measurements must do.
+    const Watts lowest =
+        std::max(envelope_.lowest_assured(), std::min(envelope_.expected(), highest - corridor_.width()));
+    bounds = {plan.base + lowest - std::max(shift, plan.shift),
+              plan.base + std::min(highest, std::max(envelope_.expected(), lowest + corridor_.width())) -
+                  std::min(shift, plan.shift)};
+  } else {
+    corridor_.promise_at_least(bounds.low, tick.now);
+  }
+  corridor_.promise_at_most(bounds.high, tick.now);
+  const Watts measured = plan.grid.value_or(bounds.low);
+  const Watts noise = plan.follower != nullptr ? negligible_share * corridor_.width() : 0_W;
+  corridor_.observe({std::min(bounds.low, measured + noise), measured - noise}, tick.now);
+  last_band_ = bounds;
+}
+
+void ZonePlanner::report(const Tick& tick, const Plan& plan) const {
+  const Watts width = corridor_.width();
+  const Watts negligible = 2 * negligible_share * width;
+  const Watts lowest = envelope_.lowest_possible(true);
+  const Watts highest = envelope_.highest_next();
+  const Watts uncovered = plan.follower != nullptr
+                              ? std::max(plan.least(plan.shift) - lowest, highest - plan.most(plan.shift))
+                              : highest - lowest - width;
+  if (uncovered > negligible) tick.alert(AlertKind::rules_unmet, 0, uncovered);
+  const Watts yielded = plan.follower != nullptr ? plan.open.low - plan.band.low
+                                                 : plan.least(plan.shift) - envelope_.expected();
+  const bool urgent = std::ranges::any_of(envelope_.members(), &Member::urgent);
+  if (yielded > negligible && (urgent || plan.follower != nullptr) && plan.open.low <= plan.open.high) {
+    tick.alert(AlertKind::rules_yielded, 0, yielded);
+  }
+}
+
+void ZonePlanner::hand_back(const Workbench& bench) {
+  double floored_gpus = 0;
+  Watts floored_range;
+  Watts moved;
+  for (const Member& member : envelope_.members()) {
+    const CrewState& state = bench.crews[member.crew];
+    if (member.role != Member::Role::bystander)
+      moved += member.gpus * std::max(abs(member.next - member.cap), abs(member.floor - state.floor));
+    if (member.floor == 0_W) continue;
+    floored_gpus += member.gpus;
+    floored_range += member.gpus * (member.max_floor - member.idle);
+  }
+  if (moved > negligible_share * corridor_.width())
+    unsettled_until_ = bench.tick.now + bench.tick.control().reaction;
+
+  // This planner lowers floors itself, as fast as the rules allow. The hold outlasts that, and the fall after
+  // it is slow enough to keep the rules if the planner is gone.
+  const Seconds hold{
+      10 * std::ceil((patience + floored_range / corridor_.ramp() + 2 * corridor_.longest_span()) / 10_s)};
+  for (const Member& member : envelope_.members()) {
+    CrewState& state = bench.crews[member.crew];
+    if (member.next != state.next && member.role != Member::Role::bystander) {
+      state.next = member.next;
+      state.cause = CapCause::grid_rules;
+    }
+    if (member.floor == 0_W) continue;
+    const WattsPerSecond fall = 0.9 * corridor_.ramp() / floored_gpus;
+    state.next_floor = std::max(state.next_floor, member.floor);
+    state.hold = std::max(state.hold, hold);
+    state.fall = state.fall > WattsPerSecond{} ? std::min(state.fall, fall) : fall;
+  }
+}
+
+}  // namespace dimmer::policies

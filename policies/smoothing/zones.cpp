@@ -1,0 +1,60 @@
+#include "policies/smoothing/zones.hpp"
+
+#include "policies/feeds.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+/// Cooling and other load move a little even where there are no racks.
+constexpr double least_share = 0.02;
+
+/// By device: how far the GPUs under it can swing.
+std::vector<Watts> gpu_ranges(const Site& site) {
+  std::vector<Watts> ranges(site.devices.size());
+  const Feeds feeds{site};
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    const Platform& platform = site.platform_of(rack);
+    for (const auto& [device, share] : feeds.path_of(rack)) {
+      ranges[device] += share * (platform.peak_power() - platform.idle_power());
+    }
+  }
+  return ranges;
+}
+
+}  // namespace
+
+std::vector<Zone> zones_of(const Site& site) {
+  if (site.rules.empty() || site.racks.empty()) return {};
+  const std::vector<Watts> ranges = gpu_ranges(site);
+  std::vector<bool> followed(site.devices.size());
+  for (const Store& store : site.stores) {
+    if (store.kind == StoreKind::bess && store.mode == BessMode::follow && ranges[store.device] > 0_W) {
+      followed[store.device] = true;
+    }
+  }
+
+  std::vector<Zone> zones(1);
+  std::vector<std::size_t> zone_of(site.devices.size());
+  for (DeviceIndex device = 1; device < site.devices.size(); ++device) {
+    zone_of[device] = zone_of[*site.devices[device].parent];
+    if (!followed[device] || followed[grid_connection] || zone_of[device] != 0) continue;
+    zone_of[device] = zones.size();
+    zones.push_back(
+        {.device = device, .share = (1 - least_share) * (ranges[device] / ranges[grid_connection])});
+    zones.front().carved_out.push_back(device);
+    zones.front().share -= zones.back().share;
+  }
+  for (StoreIndex index = 0; index < site.stores.size(); ++index) {
+    const Store& store = site.stores[index];
+    if (store.kind != StoreKind::bess) continue;
+    Zone& zone = zones[zone_of[store.device]];
+    if (store.mode == BessMode::setpoint) {
+      zone.set_points.push_back(index);
+    } else if (store.device == zone.device) {
+      zone.followers.push_back(index);
+    }
+  }
+  return zones;
+}
+
+}  // namespace dimmer::policies
