@@ -78,8 +78,8 @@ class PowerTree {
   void gather_racks(std::span<const Watts> rack_loads, bool settling);
   Watts run_rack(RackIndex rack, Watts load);
   void gather_devices(bool settling);
-  Watts own_load(DeviceIndex device, bool settling);
-  void heat_breaker(DeviceIndex device, bool settling);
+  Watts own_load(DeviceIndex index, bool settling);
+  void heat_breaker(DeviceIndex index, bool settling);
 
   const Site& site_;
   double nameplate_share_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include <fmt/core.h>
 
@@ -41,9 +42,9 @@ class Table {
 void add_tiers(Table& table, const Results& sample) {
   const std::map<int, sim::Work>& tiers = sample.work_by_priority;
   if (tiers.size() < 2 || tiers.size() > most_tiers_shown) return;
-  for (auto tier = tiers.rbegin(); tier != tiers.rend(); ++tier) {
-    table.add(fmt::format("  at priority {}", tier->first), [&](const Results& run) {
-      const auto work = run.work_by_priority.find(tier->first);
+  for (const auto& tier : std::ranges::reverse_view{tiers}) {
+    table.add(fmt::format("  at priority {}", tier.first), [&](const Results& run) {
+      const auto work = run.work_by_priority.find(tier.first);
       return work == run.work_by_priority.end() ? "" : fmt::format("{:.3f}", work->second.throughput());
     });
   }
