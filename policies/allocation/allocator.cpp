@@ -12,6 +12,7 @@ namespace dimmer::policies {
 namespace {
 
 constexpr Watts negligible{1e-9};
+constexpr Watts least_given_back = 0.1_W;
 constexpr double tolerable_sag = 5e-4;  // of a tier's throughput
 
 /// A digest of everything that an answer depends on. Curves count by their points, not their address.
@@ -169,6 +170,7 @@ class Allocator::Solver {
       award(useful);
     }
     fill(tier, useful);
+    for (const std::size_t claim : tier) give_back_idle_watts(claim);
   }
 
   /// The market takes a curve that sags as a straight line over the sag, and a claim left part of the way
@@ -184,6 +186,15 @@ class Allocator::Solver {
     open_contest();
     const Market::Outcome second = market_.clear({priority, 1}, contest_, grants_);
     if (second.throughput < first.throughput) grants_ = first_grants_;
+  }
+
+  /// A claim that was stopped on a level stretch of its curve waits for those watts until the end.
+  void give_back_idle_watts(std::size_t claim) {
+    if (!answer_.binding[claim]) return;
+    const Watts enough = useful_cap(claim, answer_.caps[claim]);
+    if (answer_.caps[claim] - enough < least_given_back) return;
+    set_cap(claim, enough);
+    answer_.binding[claim].reset();
   }
 
   /// Measured curves dip. A claim that can't have its max_cap is not left where a lower cap is faster.

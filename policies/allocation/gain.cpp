@@ -9,10 +9,12 @@ namespace {
 constexpr double rounding = 1e-9;     // speeds or gains that differ by a smaller share are the same
 constexpr double least_gain = 1e-12;  // a watt
 
-/// A curve may end at no speed at all; its best then stands for uncapped.
+/// A curve may end at no speed, or next to none; its best then stands for uncapped.
 double uncapped_speed(const Claim& claim) {
+  constexpr double next_to_none = 1e-6;
   const double speed = claim.curve->speed_at(claim.full_cap);
-  return speed > 0 ? speed : std::ranges::max(claim.curve->points(), {}, &SpeedCurve::Point::speed).speed;
+  const double best = std::ranges::max(claim.curve->points(), {}, &SpeedCurve::Point::speed).speed;
+  return speed > next_to_none * best ? speed : best;
 }
 
 }  // namespace
@@ -28,7 +30,7 @@ void append_stretches(const Claim& claim, Watts from, Watts to, std::vector<Stre
   SpeedCurve::Point last{from, claim.curve->speed_at(from)};
   const auto extend_to = [&](SpeedCurve::Point point) {
     Stretch next{(point.cap - last.cap).si()};
-    next.gain = (point.speed - last.speed) / (uncapped * next.watts);
+    next.gain = (point.speed - last.speed) / uncapped / next.watts;
     while (stretches.size() > first && stretches.back().gain <= next.gain + rounding * std::abs(next.gain)) {
       const Stretch before = stretches.back();
       stretches.pop_back();

@@ -94,6 +94,14 @@ TEST_CASE("curves that are not concave") {
     check_caps(solved({{claim(late), claim(shallow)}, {13_kW}}), {400, 900});
   }
   SECTION("no job is left in a dip") { check_caps(solved({{claim(dipping)}, {8.5_kW}}), {700}); }
+  SECTION("a higher priority leaves watts that gain it nothing") {
+    const SpeedCurve level_at_first{{{400_W, 0.5}, {1000_W, 0.5}, {1200_W, 1}}};
+    check_caps(solved({{claim(level_at_first, 1), claim(shallow)}, {12_kW}}), {400, 800});
+  }
+  SECTION("speeds may be of any size") {
+    const SpeedCurve wild{{{400_W, 1e300}, {800_W, 1e308}, {1200_W, 1e-300}}};
+    check_caps(solved({{claim(wild), claim(shallow)}, {15_kW}}), {800, 700});
+  }
   SECTION("a curve may end at no speed") {
     check_caps(solved({{claim(stalling), claim(shallow)}, {15_kW}}), {800, 700});
   }
