@@ -14,9 +14,10 @@ struct Entry {
 };
 
 constexpr std::array catalogue{
-    Entry{"none", make_uncapped},       Entry{"static", make_static_cap},
-    Entry{"hard-stop", make_hard_stop}, Entry{"three-band", make_three_band},
-    Entry{"stepwise", make_stepwise},   Entry{"fixed-floor", make_fixed_floor},
+    Entry{"dimmer", make_controller},       Entry{"none", make_uncapped},
+    Entry{"static", make_static_cap},       Entry{"hard-stop", make_hard_stop},
+    Entry{"three-band", make_three_band},   Entry{"stepwise", make_stepwise},
+    Entry{"fixed-floor", make_fixed_floor},
 };
 
 }  // namespace
