@@ -17,6 +17,8 @@ namespace {
 
 using config::read_optional;
 
+constexpr std::size_t max_jobs = 50'000;
+
 sim::WorkloadKind read_kind(const json::Node& node) {
   using enum sim::WorkloadKind;
   return std::array{training, inference, rl, steady}.at(
@@ -125,6 +127,7 @@ class Roster {
   explicit Roster(Scenario& scenario) : scenario_(scenario), occupancy_(scenario.site) {}
 
   void add(ScriptedJob job, const json::Node& entry) {
+    if (ids_.size() == max_jobs) entry.fail(fmt::format("more than the limit of {} jobs", max_jobs));
     if (!ids_.add(job.job.id)) entry.required("id").fail("duplicate job id " + quote(job.job.id));
     if (job.start == Time{}) {
       if (!occupancy_.is_free_for(job.job)) refuse_clash(job.job, entry);
