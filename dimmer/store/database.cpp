@@ -1,0 +1,108 @@
+#include "dimmer/store/database.hpp"
+
+#include <fmt/core.h>
+
+#include "model/error.hpp"
+
+namespace dimmer::store {
+namespace {
+
+constexpr Seconds thin_every = 10_min;
+
+constexpr std::string_view schema = R"(
+  CREATE TABLE records (kind TEXT, id TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, id));
+  CREATE TABLE log (book TEXT, number INTEGER, body TEXT NOT NULL, PRIMARY KEY (book, number)) WITHOUT ROWID;
+  CREATE TABLE history (
+    tier INTEGER, t REAL, grid_w REAL, grid_min_w REAL, grid_max_w REAL, storage_w REAL, limit_w REAL,
+    gpu_cap_w REAL, PRIMARY KEY (tier, t)) WITHOUT ROWID;
+)";
+
+long version_of(Connection& connection) {
+  Rows rows = connection.query("PRAGMA user_version");
+  rows.next();
+  return rows.integer(0);
+}
+
+Connection open(const std::string& path) {
+  try {
+    Connection connection{path};
+    const long version = version_of(connection);
+    if (version > schema_version) {
+      throw StorageError{fmt::format("a newer release wrote it (schema version {}; this one reads up to {})",
+                                     version, schema_version)};
+    }
+    connection.run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000");
+    if (version == 0) {
+      connection.run_script(
+          fmt::format("BEGIN; {} PRAGMA user_version = {}; COMMIT", schema, schema_version));
+    }
+    return connection;
+  } catch (const StorageError& error) {
+    throw InputError{error.what()}.at(path);
+  }
+}
+
+}  // namespace
+
+Database::Database(const std::string& path) : connection_(open(path)) {}
+
+void Database::commit(const Batch& batch, Survives survives) {
+  try {
+    if (survives_ != survives) {
+      connection_.run_script(survives == Survives::crash ? "PRAGMA synchronous = NORMAL"
+                                                         : "PRAGMA synchronous = FULL");
+      survives_ = survives;
+    }
+    connection_.run("BEGIN IMMEDIATE");
+    write(batch);
+    connection_.run("COMMIT");
+  } catch (const StorageError&) {
+    connection_.roll_back();
+    throw;
+  }
+}
+
+void Database::write(const Batch& batch) {
+  for (const auto& [kind, id, body] : batch.records) {
+    if (body) {
+      connection_.run("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", {kind, id, *body});
+    } else {
+      connection_.run("DELETE FROM records WHERE kind = ? AND id = ?", {kind, id});
+    }
+  }
+  for (const LogEntry& entry : batch.entries) {
+    connection_.run(
+        "INSERT INTO log VALUES (?1, 1 + ifnull((SELECT max(number) FROM log WHERE book = ?1), 0), ?2)",
+        {entry.book, entry.body});
+    connection_.run(
+        "DELETE FROM log WHERE book = ?1 AND number <= (SELECT max(number) FROM log WHERE book = ?1) - ?2",
+        {entry.book, max_log_entries});
+  }
+  for (const HistoryRow& row : batch.history) add_history(connection_, row);
+  if (!batch.history.empty() && batch.history.back().at - thinned_at_ >= thin_every) {
+    thinned_at_ = batch.history.back().at;
+    thin_history(connection_, thinned_at_);
+  }
+}
+
+std::vector<Record> Database::records() {
+  Rows rows = connection_.query("SELECT kind, id, body FROM records ORDER BY kind, id");
+  std::vector<Record> records;
+  while (rows.next()) records.push_back({rows.text(0), rows.text(1), rows.text(2)});
+  return records;
+}
+
+std::vector<LogEntry> Database::log(std::string_view book, long before_number, long count) {
+  Rows rows = connection_.query(
+      "SELECT body, number FROM log WHERE book = ? AND number < ? ORDER BY number DESC LIMIT ?",
+      {book, before_number, count});
+  std::vector<LogEntry> entries;
+  while (rows.next()) entries.push_back({std::string{book}, rows.text(0), rows.integer(1)});
+  return entries;
+}
+
+std::vector<HistoryRow> Database::history(Time from, Time until, long points) {
+  return read_history(connection_, from, until, points);
+}
+
+}  // namespace dimmer::store
