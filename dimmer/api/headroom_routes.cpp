@@ -1,0 +1,103 @@
+// Questions about what could start, which change nothing.
+#include "dimmer/api/job_view.hpp"
+#include "dimmer/api/routes.hpp"
+#include "dimmer/config/job_file.hpp"
+#include "dimmer/config/limits.hpp"
+#include "dimmer/daemon/refusal.hpp"
+#include "model/hostlist.hpp"
+#include "policies/feeds.hpp"
+
+namespace dimmer::api {
+namespace {
+
+using daemon::State;
+
+void dry_run(Call& call) {
+  const auto setup = call.daemon.setup();
+  const json::Node body = call.parse_body();
+  const Job job =
+      config::read_job(body, setup->site, setup->names,
+                       body.optional("id") ? std::nullopt : std::optional<std::string>{"dry run"});
+  JsonWriter out;
+  out.object();
+  call.daemon.inspect([&](State& state) {
+    if (state.ledger.setup != setup) throw daemon::Refusal::after_reload();
+    try {
+      const daemon::Decision decision = try_admission(state, job);
+      out.field("status", status_of(decision)).field("can_start", decision.admission.granted());
+      out.field("cap_without_dimming_w", policies::cap_without_dimming(setup->site, state.headroom, job));
+      write_admission(out, decision.admission, setup->site);
+    } catch (const daemon::Refusal& refusal) {
+      out.field("status", static_cast<int>(refusal.kind())).field("can_start", false);
+      out.object("obstacle").field("kind", "taken").field("message", refusal.what()).end();
+    }
+  });
+  call.answer(json_response(out.finish()));
+}
+
+struct Tally {
+  long free_racks = 0;
+  long startable_racks = 0;
+  long startable_gpus = 0;
+};
+
+/// Tries the wholly free racks in the site's order. Without `cap`, each wants its highest.
+std::vector<std::string> fill(const Site& site, const std::vector<bool>& taken, Headroom headroom,
+                              std::optional<Watts> cap, std::vector<Tally>& by_device) {
+  std::vector<std::string> startable;
+  const policies::Feeds feeds{site};
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    if (taken[rack]) continue;
+    const Platform& platform = site.platform_of(rack);
+    const Job job{.racks = {rack},
+                  .min_cap = std::clamp(cap.value_or(platform.gpu_max_cap), platform.gpu_min_cap,
+                                        platform.gpu_max_cap)};
+    const bool fits = policies::cap_without_dimming(site, headroom, job).has_value();
+    if (fits) policies::reserve(site, headroom, job);
+    if (fits) startable.push_back(site.racks[rack].id);
+    for (const policies::Feeds::Hop& hop : feeds.path_of(rack)) {
+      Tally& tally = by_device[hop.device];
+      ++tally.free_racks;
+      tally.startable_racks += fits ? 1 : 0;
+      tally.startable_gpus += fits ? platform.gpus() : 0;
+    }
+  }
+  return startable;
+}
+
+void get_headroom(Call& call) {
+  const std::optional<double> cap = call.number("gpu_cap_w", 0, config::max_gpu_power.si());
+  const auto [setup, headroom, jobs] = call.daemon.inspect([](const State& state) {
+    return std::tuple{state.ledger.setup, state.headroom, state.ledger.jobs.for_snapshot()};
+  });
+  const Site& site = setup->site;
+  std::vector<bool> taken(site.racks.size());
+  for (const Job& job : jobs) {
+    for (const RackShare& share : placement_of(site, job)) taken[share.rack] = true;
+  }
+  std::vector<Tally> tallies(site.devices.size());
+  const auto racks = fill(site, taken, headroom, cap ? std::optional{Watts{*cap}} : std::nullopt, tallies);
+
+  JsonWriter out;
+  out.object()
+      .field("racks", compress_hostlist(racks))
+      .field("gpus", tallies[grid_connection].startable_gpus);
+  out.field("grid_step_w", headroom.grid_step).array("devices");
+  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
+    const Tally& tally = tallies[device];
+    out.object().field("id", site.devices[device].id);
+    out.field("room_w", headroom.devices.empty() ? Watts::unbounded() : headroom.devices[device]);
+    out.field("free_racks", tally.free_racks).field("startable_racks", tally.startable_racks);
+    out.field("startable_gpus", tally.startable_gpus).end();
+  }
+  call.answer(json_response(out.finish()));
+}
+
+}  // namespace
+
+void add_headroom_routes(Routes& routes) {
+  routes.push_back({"POST", "/v1/dry-run", Access::read, dry_run, {}, job_body});
+  routes.push_back({"GET", "/v1/headroom", Access::read, get_headroom, {"gpu_cap_w"}});
+}
+
+}  // namespace dimmer::api

@@ -1,0 +1,162 @@
+// The scheduler's side: jobs one at a time, and as a whole set.
+#include <cmath>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "dimmer/api/job_view.hpp"
+#include "dimmer/api/routes.hpp"
+#include "dimmer/config/job_file.hpp"
+#include "dimmer/config/values.hpp"
+
+namespace dimmer::api {
+namespace {
+
+using daemon::Edit;
+using daemon::JobRecord;
+using daemon::State;
+
+std::string scheduler_of(const Call& call) {
+  return checked_name(call.text("scheduler").value_or(call.caller), "scheduler");
+}
+
+JsonWriter view_of(const State& state, const std::string& id) {
+  JsonWriter out;
+  write_job_view(out.object(), job_named(state.ledger, id), *state.step);
+  return out;
+}
+
+void put_job(Call& call) {
+  const auto setup = call.daemon.setup();
+  Job job =
+      config::read_job(call.parse_body(), setup->site, setup->names, checked_name(call.id, "the job's id"));
+  const bool running = call.choice("running", {"false", "true"}) == 1;
+  call.edit([setup, running,
+             wanted = daemon::prepare_job(std::move(job), setup->site, scheduler_of(call))](Edit& edit) {
+    edit.expect(setup);
+    const daemon::Decision decision = announce(edit, wanted, running);
+    JsonWriter out = view_of(edit.state(), wanted.job.id);
+    write_admission(out, decision.admission, setup->site);
+    Response response = json_response(out.finish(), status_of(decision));
+    if (!decision.admission.granted()) {
+      response.headers.emplace_back("Retry-After",
+                                    fmt::format("{:.0f}", std::ceil(decision.admission.retry_after.si())));
+    }
+    return response;
+  });
+}
+
+void get_job(Call& call) {
+  call.answer(json_response(
+      call.daemon.inspect([&](const State& state) { return view_of(state, call.id).finish(); })));
+}
+
+void delete_job(Call& call) {
+  call.edit([id = call.id](Edit& edit) {
+    end_job(edit, id);
+    return no_content();
+  });
+}
+
+void list_jobs(Call& call) {
+  const std::optional<std::string> scheduler = call.text("scheduler");
+  std::vector<JobRecord> records;
+  const auto step = call.daemon.inspect([&](const State& state) {
+    for (const auto& [id, record] : state.ledger.jobs.all()) {
+      if (!scheduler || record.scheduler == scheduler) records.push_back(record);
+    }
+    return state.step;
+  });
+  JsonWriter out;
+  out.object().field("t_s", step->totals.at).array("jobs");
+  for (const JobRecord& record : records) {
+    write_job_view(out.object(), record, *step);
+    out.end();
+  }
+  call.answer(json_response(out.finish()));
+}
+
+daemon::JobSet read_job_set(const json::Node& body, const daemon::Setup& setup, std::string scheduler) {
+  body.only_keys({"jobs", "starting", "age_s"});
+  daemon::JobSet set{.scheduler = std::move(scheduler)};
+  if (const auto age = body.optional("age_s")) set.age = Seconds{age->number(0, daemon::max_list_age.si())};
+  if (const auto starting = body.optional("starting")) {
+    for (const json::Node& id : starting->items()) set.starting.push_back(config::read_name(id));
+  }
+  std::set<std::string> ids;
+  std::size_t places = 0;
+  for (const json::Node& entry : body.required("jobs").items()) {
+    Job job = config::read_job(entry, setup.site, setup.names);
+    if (!ids.insert(job.id).second) entry.fail("duplicate job id " + quote(job.id));
+    places += daemon::places_of(job);
+    if (ids.size() > daemon::max_jobs || places > daemon::max_places) entry.fail(daemon::bounds_in_words());
+    set.running.push_back(daemon::prepare_job(std::move(job), setup.site, set.scheduler));
+  }
+  return set;
+}
+
+void put_job_set(Call& call) {
+  const auto setup = call.daemon.setup();
+  const Time arrival = call.daemon.now();
+  const auto set =
+      std::make_shared<daemon::JobSet>(read_job_set(call.parse_body(), *setup, scheduler_of(call)));
+  call.edit([setup, set, arrival](Edit& edit) {
+    edit.expect(setup);
+    set->age += edit.now() - arrival;
+    const daemon::SetOutcome outcome = replace_jobs(edit, std::move(*set));
+    JsonWriter out;
+    out.object().field("added", outcome.added).field("changed", outcome.changed);
+    return json_response(out.field("ended", outcome.ended).field("refused", outcome.refused).finish());
+  });
+}
+
+void put_stop(Call& call) {
+  const json::Node body = call.parse_body();
+  body.only_keys({"from", "until"});
+  const PlannedStop stop{read_time(body.required("from")), read_time(body, "until")};
+  if (stop.until && *stop.until <= stop.from) body.required("until").fail(R"(must be after "from")");
+  call.edit([id = call.id, stop](Edit& edit) {
+    plan_stop(edit, id, stop);
+    return json_response(view_of(edit.state(), id).finish());
+  });
+}
+
+void delete_stop(Call& call) {
+  call.edit([id = call.id](Edit& edit) {
+    plan_stop(edit, id, std::nullopt);
+    return no_content();
+  });
+}
+
+void list_pauses(Call& call) {
+  const auto step = call.daemon.last_step();
+  JsonWriter out;
+  out.object().field("t_s", step->totals.at).array("jobs");
+  for (const std::size_t index : step->commands.pause) {
+    const Job& job = step->jobs->all()[index];
+    out.object()
+        .field("id", job.id)
+        .field("priority", job.priority)
+        .field("gpus", working_gpus(step->setup->site, job))
+        .end();
+  }
+  call.answer(json_response(out.finish()));
+}
+
+}  // namespace
+
+void add_job_routes(Routes& routes) {
+  routes.insert(routes.end(),
+                {
+                    {"GET", "/v1/jobs", Access::read, list_jobs, {"scheduler"}},
+                    {"PUT", "/v1/jobs", Access::scheduler, put_job_set, {"scheduler"}, job_body},
+                    {"PUT", "/v1/jobs/{id}", Access::scheduler, put_job, {"scheduler", "running"}, job_body},
+                    {"GET", "/v1/jobs/{id}", Access::read, get_job},
+                    {"DELETE", "/v1/jobs/{id}", Access::scheduler, delete_job},
+                    {"PUT", "/v1/jobs/{id}/stop", Access::scheduler, put_stop},
+                    {"DELETE", "/v1/jobs/{id}/stop", Access::scheduler, delete_stop},
+                    {"GET", "/v1/pause", Access::read, list_pauses},
+                });
+}
+
+}  // namespace dimmer::api

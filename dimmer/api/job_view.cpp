@@ -1,0 +1,65 @@
+#include "dimmer/api/job_view.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dimmer/daemon/records.hpp"
+#include "model/explain.hpp"
+#include "model/quantity_text.hpp"
+
+namespace dimmer::api {
+namespace {
+
+Watts cap_on_first_host(const Site& site, const Job& job, const Commands& commands) {
+  const HostIndex host = job.racks.empty() ? job.hosts.front() : site.racks[job.racks.front()].first_host;
+  return commands.racks[site.rack_of(host)].of_host(host).cap;
+}
+
+bool speaks_of_a_device(CapCause cause) {
+  return cause == CapCause::device_limit || cause == CapCause::overload || cause == CapCause::coming_limit;
+}
+
+}  // namespace
+
+void write_job_view(JsonWriter& out, const daemon::JobRecord& record, const daemon::Step& step) {
+  const Site& site = step.setup->site;
+  const Job& job = record.job;
+  daemon::write_job(out, record);
+  out.field("gpus", working_gpus(site, job)).field("growing", record.growth.has_value());
+  const std::optional<std::size_t> index = step.jobs->index_of(job.id);
+  if (!index || job.waiting || step.jobs->all()[*index].waiting) {
+    out.field("gpu_cap_w", cap_on_first_host(site, job, step.commands));
+    out.field("cause", job.waiting ? "waiting" : "new");
+    out.field("reason", job.waiting ? "not admitted yet: room is being made, and its scheduler must ask again"
+                                    : "admitted; the next step sets its cap");
+    return;
+  }
+  const JobStatus& status = step.status.jobs[*index];
+  out.field("gpu_cap_w", status.cap).field("target_cap_w", status.target).field("gpu_floor_w", status.floor);
+  out.field("gpu_draw_w", status.gpu_draw).field("speed", status.speed);
+  out.field("cause", name_of(status.cause)).field("reason", explain_cap(site, step.status, *index));
+  if (speaks_of_a_device(status.cause)) out.field("device", site.devices[status.device].id);
+  out.field("pause", std::ranges::find(step.commands.pause, *index) != step.commands.pause.end());
+}
+
+void write_admission(JsonWriter& out, const policies::Admission& admission, const Site& site) {
+  if (admission.granted()) return;
+  const bool device = admission.obstacle == policies::Admission::Obstacle::device;
+  const std::string& id = site.devices[admission.device].id;
+  const std::string shortfall = to_string(admission.shortfall);
+  out.field("retry_after_s", admission.retry_after).object("obstacle");
+  out.field("kind", device ? "device" : "grid_rules")
+      .field("device", id)
+      .field("shortfall_w", admission.shortfall);
+  out.field("message", device ? fmt::format("{} is {} short of room for it", id, shortfall)
+                              : fmt::format("its start is {} more than the grid rules allow yet", shortfall));
+  out.end();
+}
+
+int status_of(const daemon::Decision& decision) {
+  if (!decision.admission.granted()) return 202;
+  return decision.was_admitted ? 200 : 201;
+}
+
+}  // namespace dimmer::api

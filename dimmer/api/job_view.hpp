@@ -1,0 +1,16 @@
+// Jobs and admissions as the API shows them.
+#pragma once
+
+#include "dimmer/api/call.hpp"
+#include "dimmer/daemon/scheduling.hpp"
+
+namespace dimmer::api {
+
+/// These write members into an open object.
+void write_job_view(JsonWriter& out, const daemon::JobRecord& record, const daemon::Step& step);
+void write_admission(JsonWriter& out, const policies::Admission& admission, const Site& site);
+
+/// 201, 200 or 202.
+int status_of(const daemon::Decision& decision);
+
+}  // namespace dimmer::api

@@ -1,0 +1,170 @@
+// The operator's side: limits, pins, the release of all caps, and tokens.
+#include "dimmer/api/job_view.hpp"
+#include "dimmer/api/routes.hpp"
+#include "dimmer/config/limits.hpp"
+#include "dimmer/config/values.hpp"
+#include "dimmer/daemon/operating.hpp"
+#include "dimmer/daemon/records.hpp"
+
+namespace dimmer::api {
+namespace {
+
+using daemon::Edit;
+using daemon::State;
+
+constexpr std::size_t longest_reason = 1000;
+
+void write_limit_view(JsonWriter& out, const daemon::LimitRecord& record, const Site& site, Time now) {
+  daemon::write_limit(out.object(), record, site);
+  const Limit& limit = record.limit;
+  out.field("state", now < limit.from ? "scheduled" : limit.in_force(now) ? "in_force" : "ended");
+  daemon::write_tally(out.field("verdict", record.verdict(site, now)), record.final_tally());
+  out.end();
+}
+
+std::string limit_view(const State& state, const std::string& id, Time now) {
+  JsonWriter out;
+  write_limit_view(out, limit_named(state.ledger, id), state.site(), now);
+  return out.finish();
+}
+
+daemon::LimitRequest read_limit(Call& call) {
+  const json::Node body = call.parse_body();
+  body.only_keys({"device", "limit_w", "from", "until", "owner", "reason"});
+  const json::Node device = body.required("device");
+  config::read_index(device, call.daemon.setup()->names.devices);
+  daemon::LimitRequest request{.id = checked_name(call.id, "the limit's id"),
+                               .device = device.string(),
+                               .power = Watts{body.required("limit_w").number(1, config::max_power.si())},
+                               .from = read_time(body, "from"),
+                               .until = read_time(body, "until").value_or(Time::never()),
+                               .owner = call.caller};
+  if (const auto owner = body.optional("owner")) request.owner = config::read_name(*owner);
+  if (const auto reason = body.optional("reason")) {
+    request.reason = reason->string();
+    if (request.reason.size() > longest_reason) reason->fail("is longer than the limit of 1000 bytes");
+  }
+  return request;
+}
+
+void put_limit(Call& call) {
+  call.edit([request = read_limit(call)](Edit& edit) {
+    const bool is_new = daemon::put_limit(edit, request);
+    return json_response(limit_view(edit.state(), request.id, edit.now()), is_new ? 201 : 200);
+  });
+}
+
+void get_limit(Call& call) {
+  const Time now = call.daemon.now();
+  call.answer(json_response(
+      call.daemon.inspect([&](const State& state) { return limit_view(state, call.id, now); })));
+}
+
+void list_limits(Call& call) {
+  const Time now = call.daemon.now();
+  JsonWriter out;
+  out.object().field("t_s", now).array("limits");
+  call.daemon.inspect([&](const State& state) {
+    for (const auto& [id, record] : state.ledger.limits) write_limit_view(out, record, state.site(), now);
+  });
+  call.answer(json_response(out.finish()));
+}
+
+void delete_limit(Call& call) {
+  call.edit([id = call.id](Edit& edit) {
+    lift_limit(edit, id);
+    return no_content();
+  });
+}
+
+void put_pin(Call& call) {
+  const json::Node body = call.parse_body();
+  body.only_keys({"gpu_cap_w", "exempt"});
+  const bool exempt = body.optional("exempt") && body.required("exempt").boolean();
+  if (exempt == body.optional("gpu_cap_w").has_value())
+    body.fail(R"(give either "gpu_cap_w" or "exempt": true)");
+  const Watts cap{exempt ? 0 : body.required("gpu_cap_w").number()};
+  call.edit([id = call.id, exempt, cap](Edit& edit) {
+    const State& state = edit.state();
+    pin_job(edit, id, exempt ? cap_range_of(state.site(), job_named(state.ledger, id).job).max : cap);
+    JsonWriter out;
+    write_job_view(out.object(), job_named(state.ledger, id), *state.step);
+    return json_response(out.finish());
+  });
+}
+
+void delete_pin(Call& call) {
+  call.edit([id = call.id](Edit& edit) {
+    pin_job(edit, id, std::nullopt);
+    return no_content();
+  });
+}
+
+template <bool release>
+void set_release(Call& call) {
+  if (!call.body.empty()) call.parse_body().only_keys({});
+  call.edit([](Edit& edit) {
+    release_caps(edit, release);
+    return no_content();
+  });
+}
+
+void post_token(Call& call) {
+  const json::Node body = call.parse_body();
+  body.only_keys({"name", "role"});
+  call.edit([name = config::read_name(body.required("name")),
+             role = daemon::role_named(body.required("role").text()),
+             secret = daemon::make_secret()](Edit& edit) {
+    create_token(edit, name, role, secret);
+    return json_response(JsonWriter{}
+                             .object()
+                             .field("name", name)
+                             .field("role", name_of(role))
+                             .field("token", secret)
+                             .finish(),
+                         201);
+  });
+}
+
+void list_tokens(Call& call) {
+  JsonWriter out;
+  out.object().array("tokens");
+  call.daemon.inspect([&](const State& state) {
+    for (const auto& [name, token] : state.ledger.tokens.all()) {
+      out.object()
+          .field("name", name)
+          .field("role", name_of(token.role))
+          .field("created_s", token.created)
+          .end();
+    }
+  });
+  call.answer(json_response(out.finish()));
+}
+
+void delete_token(Call& call) {
+  call.edit([name = call.id, &events = call.daemon.events()](Edit& edit) {
+    revoke_token(edit, name);
+    events.dismiss_holders_of(name);
+    return no_content();
+  });
+}
+
+}  // namespace
+
+void add_operator_routes(Routes& routes) {
+  routes.insert(routes.end(), {
+                                  {"GET", "/v1/limits", Access::read, list_limits},
+                                  {"PUT", "/v1/limits/{id}", Access::operator_, put_limit},
+                                  {"GET", "/v1/limits/{id}", Access::read, get_limit},
+                                  {"DELETE", "/v1/limits/{id}", Access::operator_, delete_limit},
+                                  {"PUT", "/v1/jobs/{id}/pin", Access::operator_, put_pin},
+                                  {"DELETE", "/v1/jobs/{id}/pin", Access::operator_, delete_pin},
+                                  {"PUT", "/v1/release", Access::operator_, set_release<true>},
+                                  {"DELETE", "/v1/release", Access::operator_, set_release<false>},
+                                  {"GET", "/v1/tokens", Access::admin, list_tokens},
+                                  {"POST", "/v1/tokens", Access::admin, post_token},
+                                  {"DELETE", "/v1/tokens/{id}", Access::admin, delete_token},
+                              });
+}
+
+}  // namespace dimmer::api

@@ -1,0 +1,35 @@
+// For sites that push their readings and apply the commands themselves.
+#include "dimmer/api/routes.hpp"
+
+namespace dimmer::api {
+namespace {
+
+void post_telemetry(Call& call) {
+  const auto setup = call.daemon.setup();
+  daemon::Telemetry telemetry = parse_telemetry(call.body, *setup);
+  if (call.daemon.lockstep()) {
+    return call.daemon.push_and_step(
+        std::move(telemetry), setup,
+        [answer = call.answer](const auto& step) { answer(json_response(step->commands_json())); },
+        [answer = call.answer](const std::exception_ptr& failure) { answer(problem_for(failure)); });
+  }
+  call.daemon.push(telemetry, setup);
+  call.answer(json_response(
+      JsonWriter{}.object().field("t_s", call.daemon.now()).field("accepted", telemetry.size()).finish()));
+}
+
+void get_commands(Call& call) {
+  const auto step = call.daemon.last_step();
+  const std::optional<std::string> host = call.text("host");
+  call.answer(
+      json_response(host ? step->commands_json(step->setup->names.hosts.at(*host)) : step->commands_json()));
+}
+
+}  // namespace
+
+void add_plant_routes(Routes& routes) {
+  routes.push_back({"POST", "/v1/telemetry", Access::telemetry, post_telemetry, {}, telemetry_body});
+  routes.push_back({"GET", "/v1/commands", Access::commands, get_commands, {"host"}});
+}
+
+}  // namespace dimmer::api

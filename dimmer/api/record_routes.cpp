@@ -1,0 +1,105 @@
+// What has happened: the history of power, the logs, and the stream of events.
+#include <fmt/core.h>
+
+#include "dimmer/api/routes.hpp"
+
+namespace dimmer::api {
+namespace {
+
+constexpr double usual_points = 600;
+constexpr double most_points = 250'000;
+constexpr double usual_entries = 100;
+constexpr double most_entries = 10'000;
+
+using Rows = std::vector<store::HistoryRow>;
+
+Response history_as_json(const Rows& rows) {
+  JsonWriter out;
+  out.object().array("history");
+  for (const store::HistoryRow& row : rows) {
+    daemon::write_totals(out.object(), row);
+    out.field("grid_min_w", row.grid_min).field("grid_max_w", row.grid_max).end();
+  }
+  return json_response(out.finish());
+}
+
+/// One power column, so that a reader of traces has nothing to guess or add up.
+Response history_as_trace(const Rows& rows, bool grid) {
+  std::string text = "t_s,power_w\n";
+  for (const store::HistoryRow& row : rows) {
+    if (const std::optional<Watts> power = grid ? row.grid : daemon::load_of(row)) {
+      text += fmt::format("{:.3f},{:.1f}\n", row.at.si(), power->si());
+    }
+  }
+  return {200, {{"Content-Type", "text/csv"}}, std::move(text)};
+}
+
+void answer_from_history(Call& call, double points, std::function<Response(const Rows&)> format) {
+  if (call.text("last_s") && call.text("from")) throw InputError{R"(give "from" or "last_s", not both)"};
+  const std::optional<double> last = call.number("last_s", 0, daemon::latest_time.si());
+  const Time until = call.time("until").value_or(call.daemon.now());
+  const Time from = last ? until - Seconds{*last} : call.time("from").value_or(Time{});
+  const auto most = static_cast<long>(call.number("points", 1, most_points).value_or(points));
+  call.look_up([=](store::Database& database) { return format(database.history(from, until, most)); });
+}
+
+void get_history(Call& call) { answer_from_history(call, usual_points, history_as_json); }
+
+void get_trace(Call& call) {
+  const bool grid = call.choice("power", {"load", "grid"}) == 1;
+  answer_from_history(call, most_points, [grid](const Rows& rows) { return history_as_trace(rows, grid); });
+}
+
+void answer_from_log(Call& call, const char* book) {
+  const auto count = static_cast<long>(call.number("count", 1, most_entries).value_or(usual_entries));
+  const auto before = static_cast<long>(call.number("before", 1, 0x1p53).value_or(0x1p53));
+  call.look_up([=](store::Database& database) {
+    JsonWriter out;
+    out.object().array("entries");
+    for (const store::LogEntry& entry : database.log(book, before, count)) {
+      out.object().field("number", entry.number).members_of(entry.body).end();
+    }
+    return json_response(out.finish());
+  });
+}
+
+void get_events(Call& call) {
+  const wire::http::Reply reply = call.reply;
+  const bool subscribed = call.daemon.events().subscribe(
+      {.token = call.caller,
+       .greet =
+           [reply] {
+             reply.start_stream({200,
+                                 {{"Content-Type", "text/event-stream"}, {"Cache-Control", "no-store"}},
+                                 ": connected\n\n"});
+           },
+       .deliver =
+           [reply](std::string_view type, std::string_view json) {
+             return reply.send(fmt::format("event: {}\ndata: {}\n\n", type, json));
+           },
+       .dismiss = [reply] { reply.close(); }});
+  if (!subscribed)
+    call.answer(
+        problem(429, fmt::format("{} event streams are open already", daemon::Events::max_subscribers)));
+}
+
+}  // namespace
+
+void add_record_routes(Routes& routes) {
+  const std::vector<std::string> page{"count", "before"};
+  routes.insert(
+      routes.end(),
+      {
+          {"GET", "/v1/history", Access::read, get_history, {"from", "until", "last_s", "points"}},
+          {"GET", "/v1/history.csv", Access::read, get_trace, {"from", "until", "last_s", "points", "power"}},
+          {"GET", "/v1/audit", Access::read, [](Call& call) { answer_from_log(call, daemon::audit_book); },
+           page},
+          {"GET", "/v1/alarms/log", Access::read,
+           [](Call& call) { answer_from_log(call, daemon::alarm_book); }, page},
+          {"GET", "/v1/outcomes", Access::read,
+           [](Call& call) { answer_from_log(call, daemon::outcome_book); }, page},
+          {"GET", "/v1/events", Access::read, get_events},
+      });
+}
+
+}  // namespace dimmer::api

@@ -1,0 +1,238 @@
+#include "dimmer/api/router.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "dimmer/api/routes.hpp"
+#include "dimmer/daemon/refusal.hpp"
+
+namespace dimmer::api {
+namespace {
+
+using daemon::Refusal;
+using daemon::Role;
+using wire::http::Request;
+
+std::string percent_decode(std::string_view text, bool plus_is_space) {
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '%') {
+      plain += plus_is_space && text[at] == '+' ? ' ' : text[at];
+      continue;
+    }
+    const std::string_view digits = text.substr(at + 1, 2);
+    unsigned char byte = 0;
+    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2) {
+      throw json::MalformedJson{
+          fmt::format("{} holds a % that two hexadecimal digits do not follow", quote(text))};
+    }
+    plain += static_cast<char>(byte);
+    at += 2;
+  }
+  return plain;
+}
+
+std::string_view path_of(const Request& request) {
+  return std::string_view{request.target}.substr(0, request.target.find('?'));
+}
+
+std::map<std::string, std::string> query_of(const Request& request, const Route& route) {
+  std::map<std::string, std::string> query;
+  std::string_view rest = std::string_view{request.target}.substr(path_of(request).size());
+  while (!rest.empty()) {
+    const std::string_view pair = rest.substr(1, rest.find('&', 1) - 1);
+    rest.remove_prefix(pair.size() + 1);
+    if (pair.empty()) continue;
+    const std::size_t equals = std::min(pair.find('='), pair.size());
+    const std::string key = percent_decode(pair.substr(0, equals), true);
+    if (std::ranges::find(route.query, key) == route.query.end()) {
+      throw InputError{fmt::format("unknown query key {}{}", quote(key), suggestion(key, route.query))};
+    }
+    if (!query.emplace(key, percent_decode(pair.substr(std::min(equals + 1, pair.size())), true)).second) {
+      throw InputError{fmt::format("the query key {} is given more than once", quote(key))};
+    }
+  }
+  return query;
+}
+
+/// What stands for {id}, or nothing if the pattern has none. Absent if the path does not fit.
+std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
+  constexpr std::string_view hole = "{id}";
+  const std::size_t at = pattern.find(hole);
+  if (at == std::string_view::npos) return pattern == path ? std::optional{std::string_view{}} : std::nullopt;
+  if (!path.starts_with(pattern.substr(0, at))) return std::nullopt;
+  const std::string_view id = path.substr(at, path.find('/', at) - at);
+  if (id.empty() || path.substr(at + id.size()) != pattern.substr(at + hole.size())) return std::nullopt;
+  return id;
+}
+
+bool allows(Access access, Role role) {
+  switch (access) {
+    case Access::anyone:
+    case Access::commands:
+      return true;
+    case Access::read:
+      return role != Role::telemetry;
+    case Access::telemetry:
+      return role == Role::telemetry || role == Role::admin;
+    case Access::scheduler:
+      return role >= Role::scheduler;
+    case Access::operator_:
+      return role >= Role::operator_;
+    case Access::admin:
+      break;
+  }
+  return role == Role::admin;
+}
+
+std::string media_type_of(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  return name.ends_with(".svg") ? "image/svg+xml" : "application/octet-stream";
+}
+
+class Router {
+ public:
+  Router(daemon::Daemon& daemon, std::span<const EmbeddedFile> pages, bool loopback)
+      : daemon_(daemon), pages_(pages), loopback_(loopback) {}
+
+  /// Lets a body in only once its sender is known.
+  wire::http::Screening screen(const Request& head) const {
+    try {
+      const Target target = resolve(head);
+      return {.body_limit = target.route != nullptr ? target.route->body_limit : small_body};
+    } catch (const std::exception&) {
+      Response refusal = problem_for(std::current_exception());
+      count_request(nullptr, refusal.status);
+      return {std::move(refusal)};
+    }
+  }
+
+  void handle(Request request, const wire::http::Reply& reply) const {
+    const Route* route = nullptr;
+    try {
+      Target target = resolve(request);
+      route = target.route;
+      if (route == nullptr) return answerer(route, reply)(without_route(request));
+      Call call{daemon_,
+                reply,
+                answerer(route, reply),
+                std::move(target.caller),
+                percent_decode(target.id, false),
+                query_of(request, *route),
+                std::move(request.body)};
+      route->handle(call);
+    } catch (const std::exception&) {
+      answerer(route, reply)(problem_for(std::current_exception()));
+    }
+  }
+
+ private:
+  struct Target {
+    const Route* route = nullptr;
+    std::string_view id;
+    std::string caller;
+  };
+
+  static std::function<void(Response)> answerer(const Route* route, const wire::http::Reply& reply) {
+    return [route, reply](Response response) {
+      count_request(route, response.status);
+      response.headers.emplace_back("Cache-Control", "no-store");
+      response.headers.emplace_back("X-Content-Type-Options", "nosniff");
+      reply(std::move(response));
+    };
+  }
+
+  daemon::Token authenticate(const Request& request) const {
+    constexpr std::string_view scheme = "bearer ";
+    std::string_view secret = wire::http::find_header(request.headers, "Authorization").value_or("");
+    if (secret.size() <= scheme.size() || strncasecmp(secret.data(), scheme.data(), scheme.size()) != 0) {
+      throw Refusal{Refusal::Kind::unauthorized, R"(send the header "Authorization: Bearer TOKEN")"};
+    }
+    secret.remove_prefix(std::min(secret.find_first_not_of(' ', scheme.size()), secret.size()));
+    return daemon_.inspect([hash = daemon::hash_of(secret)](const daemon::State& state) {
+      const daemon::Token* const token = state.ledger.tokens.with_hash(hash);
+      if (token == nullptr)
+        throw Refusal{Refusal::Kind::unauthorized, "this token is unknown or was revoked"};
+      return *token;
+    });
+  }
+
+  Target resolve(const Request& request) const {
+    const std::string_view path = path_of(request);
+    const std::string_view method = request.method == "HEAD" ? "GET" : std::string_view{request.method};
+    Target target;
+    for (const Route& route : all_routes()) {
+      if (const auto id = route.method == method ? match(route.path, path) : std::nullopt)
+        target = {&route, *id};
+    }
+    // Prometheus on the same machine needs no token.
+    const bool open = target.route == nullptr || target.route->access == Access::anyone || loopback_;
+    if (open && !path.starts_with("/v1/")) return target;
+    const daemon::Token token = authenticate(request);
+    if (target.route != nullptr && !allows(target.route->access, token.role)) {
+      throw Refusal{Refusal::Kind::forbidden, fmt::format("the role {} may not {} {}", name_of(token.role),
+                                                          method, target.route->path)};
+    }
+    target.caller = token.name;
+    return target;
+  }
+
+  Response without_route(const Request& request) const {
+    const std::string_view path = path_of(request);
+    const auto page =
+        std::ranges::find(pages_, path == "/" ? "index.html" : path.substr(1), &EmbeddedFile::name);
+    if (page != pages_.end() && (request.method == "GET" || request.method == "HEAD")) {
+      const std::string policy =
+          "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; frame-ancestors "
+          "'none'";
+      return {200,
+              {{"Content-Type", media_type_of(page->name)}, {"Content-Security-Policy", policy}},
+              std::string{page->content}};
+    }
+    std::string methods;
+    std::vector<std::string> paths;
+    for (const Route& route : all_routes()) {
+      if (match(route.path, path)) methods.append(methods.empty() ? "" : ", ").append(route.method);
+      paths.emplace_back(route.path);
+    }
+    if (methods.empty())
+      return problem(404, fmt::format("there is no route {}{}", quote(path), suggestion(path, paths)));
+    Response response = problem(405, "this route takes " + methods);
+    response.headers.emplace_back("Allow", methods);
+    return response;
+  }
+
+  daemon::Daemon& daemon_;
+  std::span<const EmbeddedFile> pages_;
+  bool loopback_;
+};
+
+}  // namespace
+
+const Routes& all_routes() {
+  static const Routes routes = [] {
+    Routes table;
+    for (const auto add : {add_status_routes, add_metrics_route, add_job_routes, add_headroom_routes,
+                           add_operator_routes, add_plant_routes, add_record_routes}) {
+      add(table);
+    }
+    return table;
+  }();
+  return routes;
+}
+
+void serve_api(wire::http::Listener& listener, daemon::Daemon& daemon, std::span<const EmbeddedFile> pages) {
+  const Router router{daemon, pages, wire::http::is_loopback(listener.address)};
+  listener.refusal = problem;
+  listener.screen = [router](const Request& head) { return router.screen(head); };
+  listener.handler = [router](Request request, const wire::http::Reply& reply) {
+    router.handle(std::move(request), reply);
+  };
+}
+
+}  // namespace dimmer::api

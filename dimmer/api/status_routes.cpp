@@ -1,0 +1,135 @@
+// How the site stands now.
+#include <cmath>
+
+#include "dimmer/api/routes.hpp"
+#include "dimmer/api/storage_view.hpp"
+#include "embedded/api.hpp"
+#include "model/explain.hpp"
+
+namespace dimmer::api {
+namespace {
+
+using daemon::State;
+using daemon::Step;
+
+void write_devices(JsonWriter& out, const Step& step, const std::vector<Watts>& limits) {
+  const Site& site = step.setup->site;
+  out.array("devices");
+  for (DeviceIndex index = 0; index < site.devices.size(); ++index) {
+    const Device& device = site.devices[index];
+    const DeviceStatus& status = step.status.devices[index];
+    out.object().field("id", device.id).key("parent");
+    device.parent ? out.value(site.devices[*device.parent].id) : out.raw("null");
+    out.field("limit_w", limits[index]).field("rating_w", device.limit).field("power_w", status.power);
+    out.field("headroom_w", status.power ? std::optional{limits[index] - *status.power} : std::nullopt);
+    out.field("budget_w", status.budget).field("committed_w", status.committed);
+    out.field("lent_w", status.lent).field("unmet_w", status.unmet).end();
+  }
+  out.end();
+}
+
+void write_storage(JsonWriter& out, const Step& step) {
+  out.array("storage");
+  for (const StoreGroup& group : store_groups(step)) {
+    out.object().field("id", group.id).field("kind", group.kind).field("units", group.units);
+    out.field("reporting", group.reporting).field("soc", group.soc).field("power_w", group.power);
+    out.field("max_power_w", group.max_power).field("energy_j", group.energy);
+    daemon::write_store_command(out.object("command"), group.command);
+    out.end().end();
+  }
+  out.end();
+}
+
+void write_alarms(JsonWriter& out, const std::vector<daemon::Alarm>& alarms) {
+  out.array("alarms");
+  for (const daemon::Alarm& alarm : alarms) {
+    write_alarm(out.object(), alarm);
+    out.end();
+  }
+  out.end();
+}
+
+void get_status(Call& call) {
+  const Time now = call.daemon.now();
+  JsonWriter out;
+  out.object().field("role", "leader").field("t_s", now).field("lockstep", call.daemon.lockstep());
+  const auto [step, limits, alarms] = call.daemon.inspect([&](const State& state) {
+    out.field("release", state.ledger.release).field("missed_periods", state.missed_periods);
+    out.field("jobs", state.ledger.jobs.all().size());
+    return std::tuple{state.step, state.limits_in_force(now), state.alarms.active()};
+  });
+  const Site& site = step->setup->site;
+  out.field("name", site.name)
+      .field("shadow", step->setup->shadow)
+      .field("epoch", step->epoch)
+      .field("policy", step->setup->policy);
+  out.field("tick_s", std::ceil(step->took.si() * 1e6) / 1e6).field("steps", step->number);
+  out.field("period_s", site.control.period).field("racks", site.racks.size()).field("gpus", site.gpus());
+  out.array("rules");
+  for (const GridRule& rule : site.rules) out.value(rule.name);
+  daemon::write_totals(out.end().object("last_step"), step->totals);
+  write_devices(out.end(), *step, limits);
+  write_storage(out, *step);
+  write_alarms(out, alarms);
+  call.answer(json_response(out.finish()));
+}
+
+void get_alarms(Call& call) {
+  JsonWriter out;
+  out.object().field("t_s", call.daemon.now());
+  write_alarms(out, call.daemon.inspect([](const State& state) { return state.alarms.active(); }));
+  call.answer(json_response(out.finish()));
+}
+
+bool is_about_a_sensor(AlertKind kind) {
+  using enum AlertKind;
+  return kind == rack_silent || kind == rack_frozen || kind == rack_implausible || kind == meter_silent ||
+         kind == meter_frozen || kind == meter_implausible || kind == store_unavailable;
+}
+
+void get_sensors(Call& call) {
+  const auto step = call.daemon.last_step();
+  JsonWriter out;
+  out.object().field("t_s", step->totals.at).array("stale");
+  for (const Alert& alert : step->status.alerts) {
+    if (!is_about_a_sensor(alert.kind)) continue;
+    out.object().field("id", subject_of(step->setup->site, step->jobs->all(), alert));
+    out.field("kind", name_of(alert.kind)).end();
+  }
+  out.end().array("drivers");
+  for (const equipment::DriverHealth& driver : step->drivers) {
+    out.object().field("role", driver.role).field("kind", driver.kind).field("subject", driver.subject);
+    out.field("address", driver.address).field("ok", driver.ok()).field("error", driver.error);
+    out.field("age_s", driver.age).field("polls", driver.polls).field("failures", driver.failures);
+    out.field("requested_w", driver.requested)
+        .field("sent_w", driver.sent)
+        .field("enforced_w", driver.enforced)
+        .end();
+  }
+  call.answer(json_response(out.finish()));
+}
+
+void get_slurm(Call& call) {
+  const auto setup = call.daemon.setup();
+  call.answer(json_response(
+      JsonWriter{}.object().field("hosts", setup->hostlist).key("priorities").raw(setup->slurm).finish()));
+}
+
+void get_health(Call& call) { call.answer(json_response(R"({"status":"ok"})")); }
+
+void get_openapi(Call& call) { call.answer(json_response(std::string{embedded::api().front().content})); }
+
+}  // namespace
+
+void add_status_routes(Routes& routes) {
+  routes.insert(routes.end(), {
+                                  {"GET", "/healthz", Access::anyone, get_health},
+                                  {"GET", "/openapi.json", Access::anyone, get_openapi},
+                                  {"GET", "/v1/status", Access::read, get_status},
+                                  {"GET", "/v1/alarms", Access::read, get_alarms},
+                                  {"GET", "/v1/sensors", Access::read, get_sensors},
+                                  {"GET", "/v1/slurm", Access::read, get_slurm},
+                              });
+}
+
+}  // namespace dimmer::api

@@ -1,0 +1,29 @@
+// Where a run of the daemon has got to, so that the next can go on from there.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dimmer/daemon/step.hpp"
+#include "dimmer/store/database.hpp"
+
+namespace dimmer::daemon {
+
+struct Checkpoint {
+  long epoch = 0;   ///< rises with every start
+  Time stepped_at;  ///< lockstep and real time each keep their own
+  std::optional<store::Record> commands;
+};
+
+Checkpoint find_checkpoint(const std::vector<store::Record>& records, bool lockstep);
+
+store::Record epoch_record(long epoch);
+store::Record clock_record(Time stepped_at, bool lockstep);
+/// Racks that are told the same share an entry, which keeps it small enough to write at every step.
+store::Record commands_record(const Step& step);
+
+/// What is in force on `setup`'s site now: the checkpoint's commands, or their safe caps if they have
+/// expired. A rack that is new starts from its lowest cap. Absent if there were none, or only a shadow's.
+std::optional<Commands> commands_in_force(const Checkpoint& checkpoint, const Setup& setup, Time now);
+
+}  // namespace dimmer::daemon

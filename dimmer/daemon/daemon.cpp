@@ -1,0 +1,151 @@
+#include "dimmer/daemon/daemon.hpp"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dimmer/daemon/log.hpp"
+#include "dimmer/daemon/records.hpp"
+#include "dimmer/daemon/refusal.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+constexpr std::size_t max_queued_requests = 64;
+constexpr const char* reload_alarm = "reload_failed";
+
+/// Deletes or rewrites the records that the site has outgrown, and says so.
+void correct(Edit& edit, const Restored& restored) {
+  for (const store::Record& record : restored.corrections) edit.write(record);
+  for (const std::string& loss : restored.losses) {
+    log_warning(loss);
+    edit.audit("site.drop", "", loss);
+  }
+}
+
+void post(Worker& worker, std::function<void()> task) {
+  if (!worker.post(std::move(task))) throw Refusal{Refusal::Kind::busy, "too many such requests are waiting"};
+}
+
+}  // namespace
+
+Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep)
+    : source_(std::move(source)),
+      opening_(source_()),
+      folder_(state_folder),
+      database_(folder_.database_path()),
+      reader_(folder_.database_path()),
+      records_(database_.records()),
+      checkpoint_(find_checkpoint(records_, lockstep)),
+      clock_(lockstep),
+      state_(State{Ledger{opening_.setup}}),
+      journal_(database_, state_, clock_, events_),
+      loop_(state_, journal_, clock_, events_, checkpoint_.epoch + 1),
+      stepper_(max_queued_requests),
+      librarian_(max_queued_requests) {
+  if (lockstep) clock_.set(checkpoint_.stepped_at);
+  const std::shared_ptr<const Setup> site = std::move(opening_.setup);
+  const auto restored = std::make_shared<Restored>(restore_ledger(site, std::exchange(records_, {}), now()));
+  loop_.adopt(std::move(restored->ledger), opening_.drivers, checkpoint_);
+  load_admin_token();
+  loop_.start_drivers();
+  journal_.edit(own_name, [restored, epoch = checkpoint_.epoch + 1](Edit& edit) {
+    edit.write(epoch_record(epoch));
+    edit.audit("daemon.start", "", fmt::format("epoch {}", epoch));
+    correct(edit, *restored);
+    if (restored->lost_a_limit) {
+      edit.state().alarms.hold(
+          {reload_alarm, "", "a limit was dropped with its device; see the audit trail", true}, edit.now());
+    }
+  });
+  // An epoch is on disk before any command carries it.
+  journal_.between_edits([] {});
+  if (!lockstep) metronome_.emplace(beat(0), [this](long missed) { return beat(missed); });
+}
+
+Seconds Daemon::beat(long missed) {
+  try {
+    loop_.step(missed);
+  } catch (const std::exception& error) {
+    state_.with([&](State& state) { state.alarms.raise({"step_failed", "", error.what(), true}, now()); });
+  }
+  return setup()->site.control.period;
+}
+
+void Daemon::load_admin_token() {
+  const std::string name{admin_name};
+  const Token admin{name, Role::admin, hash_of(folder_.admin_token(make_secret())), now()};
+  const std::optional<Token> before =
+      state_.with([&](State& state) { return state.ledger.tokens.set(name, admin); });
+  if (before && before->hash != admin.hash) events_.dismiss_holders_of(name);
+}
+
+std::shared_ptr<const Step> Daemon::last_step() {
+  return state_.with([](const State& state) { return state.step; });
+}
+
+std::shared_ptr<const Setup> Daemon::setup() {
+  return state_.with([](const State& state) { return state.ledger.setup; });
+}
+
+void Daemon::edit(std::string actor, Journal::Work work, Journal::Done done) {
+  journal_.edit(std::move(actor), std::move(work), std::move(done));
+}
+
+void Daemon::push(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup) {
+  loop_.take_readings(telemetry, setup);
+}
+
+void Daemon::push_and_step(Telemetry telemetry, std::shared_ptr<const Setup> setup,
+                           ControlLoop::StepDone done, Journal::Done failed) {
+  if (!telemetry.at) throw InputError{R"(body: "t_s" is missing; in lockstep it sets the clock)"};
+  post(stepper_, [this, readings = std::move(telemetry), site = std::move(setup), on_step = std::move(done),
+                  on_failure = std::move(failed)] {
+    try {
+      clock_.set(*readings.at);
+      loop_.take_readings(readings, site);
+      loop_.step(0, on_step);
+    } catch (const std::exception&) {
+      on_failure(std::current_exception());
+    }
+  });
+}
+
+void Daemon::look_up(std::function<void(store::Database&)> query) {
+  post(librarian_, [this, run = std::move(query)] { run(reader_); });
+}
+
+void Daemon::change_site(LoadedSite& next) {
+  const auto records = state_.with([](const State& state) { return site_records(state.ledger); });
+  const auto restored = std::make_shared<Restored>(restore_ledger(next.setup, records, now()));
+  if (restored->lost_a_limit) throw InputError{restored->losses.back() + "; lift that limit first"};
+  state_.with([&](const State& state) {
+    restored->ledger.tokens = state.ledger.tokens;
+    restored->ledger.release = state.ledger.release;
+  });
+  loop_.adopt(std::move(restored->ledger), next.drivers, {});
+  journal_.edit(own_name, [restored](Edit& edit) {
+    edit.audit("site.reload", "");
+    edit.state().alarms.let_go(reload_alarm, edit.now());
+    correct(edit, *restored);
+  });
+}
+
+void Daemon::reload() {
+  try {
+    load_admin_token();
+    LoadedSite next = source_();
+    journal_.between_edits([&] { change_site(next); });
+    // These are the old ones now, and a BMC has few sessions to spare.
+    next.drivers.reset();
+    loop_.start_drivers();
+    log_info(fmt::format("reloaded the site, in {} mode", next.setup->shadow ? "shadow" : "live"));
+  } catch (const std::exception& error) {
+    const std::string message =
+        fmt::format("the reload failed, and the old site stays in force: {}", error.what());
+    log_warning(message);
+    state_.with([&](State& state) { state.alarms.hold({reload_alarm, "", message}, now()); });
+  }
+}
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dimmer/daemon/state.hpp"
+#include "dimmer/store/database.hpp"
+
+namespace dimmer::daemon {
+
+/// The logs. Each is also a type of event.
+inline constexpr const char* audit_book = "audit";
+inline constexpr const char* alarm_book = "alarm";
+inline constexpr const char* outcome_book = "outcome";
+
+/// The actor of what the daemon does by itself.
+inline constexpr const char* own_name = "dimmer";
+
+/// One request's changes to the ledger. Each takes effect at once, is added to a batch for the disk, and can
+/// be undone if the disk refuses. Use it under the state's lock.
+class Edit {
+ public:
+  Edit(State& state, store::Batch& batch, Time now, std::string actor)
+      : state_(&state), batch_(&batch), now_(now), actor_(std::move(actor)) {}
+
+  State& state() const { return *state_; }
+  Ledger& ledger() const { return state_->ledger; }
+  Time now() const { return now_; }
+  const std::string& actor() const { return actor_; }
+
+  /// Throws Refusal if the site was reloaded since a request's names were resolved against `setup`.
+  void expect(const std::shared_ptr<const Setup>& setup) const;
+
+  /// Each adds, replaces or removes. An id is taken by value, since it may be that of the entry removed.
+  void set_job(std::string id, std::optional<JobRecord> job);
+  void set_limit(std::string id, std::optional<LimitRecord> limit);
+  void set_token(std::string name, std::optional<Token> token);
+  void set_release(bool release);
+
+  void audit(std::string_view action, std::string_view subject, std::string_view detail = {});
+  void log(const char* book, std::string json);
+
+  /// A record that has no counterpart in the ledger.
+  void write(store::Record record) { batch_->records.push_back(std::move(record)); }
+
+  void undo();
+
+ private:
+  State* state_;
+  store::Batch* batch_;
+  Time now_;
+  std::string actor_;
+  std::vector<std::function<void(Ledger&)>> undoers_;
+};
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dimmer/config/occupancy.hpp"
+#include "model/job.hpp"
+
+namespace dimmer::daemon {
+
+inline constexpr std::size_t max_jobs = 100'000;
+/// Racks and hosts, counted once for each job that names them.
+inline constexpr std::size_t max_places = 4'000'000;
+
+std::string bounds_in_words();
+
+inline std::size_t places_of(const Job& job) { return job.racks.size() + job.hosts.size(); }
+
+struct JobRecord {
+  Job job;
+  std::string spec;       ///< what the scheduler asked for, as a JSON object
+  std::string scheduler;  ///< whose set of jobs it is in
+  Time announced_at;
+
+  // The rest is not kept across a restart.
+  std::optional<Job> growth;  ///< GPUs that a running job has asked for besides, and waits for
+  Time asked_at;              ///< the scheduler's last call about it
+  Time active_at;             ///< when it last drew power, or may have
+};
+
+/// The announced jobs, and the hosts that they hold.
+class JobBook {
+ public:
+  /// The site must outlive this.
+  explicit JobBook(const Site& site) : site_(&site), occupancy_(site) {}
+
+  const JobRecord* find(const std::string& id) const;
+  const std::map<std::string, JobRecord>& all() const { return records_; }
+  /// Rises with every change.
+  std::uint64_t version() const { return version_; }
+
+  /// Whether `job` could take the place of the one with its id, if there is one.
+  bool is_free_for(const Job& job);
+  /// Why it could not.
+  std::string describe_conflict(const Job& job) const;
+  /// Whether the book is still within its bounds with `job` in it.
+  bool has_space_for(const Job& job) const;
+
+  /// Adds, replaces or removes. Returns what was there.
+  std::optional<JobRecord> set(const std::string& id, std::optional<JobRecord> record);
+  void note_asked(const std::string& id, Time now) { records_.at(id).asked_at = now; }
+  void note_active(const std::string& id, Time now) { records_.at(id).active_at = now; }
+
+  /// As the controller sees them: every job, and then each growth as a waiting job of its own.
+  std::vector<Job> for_snapshot() const;
+
+ private:
+  void occupy(const JobRecord& record);
+  void vacate(const JobRecord& record);
+
+  const Site* site_;
+  config::Occupancy occupancy_;
+  std::map<std::string, JobRecord> records_;
+  std::size_t places_ = 0;
+  std::uint64_t version_ = 1;
+};
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,129 @@
+#include "dimmer/daemon/journal.hpp"
+
+#include <future>
+#include <utility>
+
+#include "dimmer/daemon/checkpoint.hpp"
+#include "dimmer/daemon/records.hpp"
+#include "dimmer/daemon/refusal.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+constexpr std::size_t max_queued_edits = 10'000;
+constexpr std::size_t max_queued_notes = 4'000;
+constexpr const char* storage_alarm = "storage_failed";
+
+/// The oldest give way if there are too many.
+template <class T>
+void append(std::vector<T>& to, std::vector<T>& more) {
+  to.insert(to.end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
+  if (to.size() > max_queued_notes) to.erase(to.begin(), to.end() - max_queued_notes);
+}
+
+void append(store::Batch& to, store::Batch& more) {
+  append(to.entries, more.entries);
+  append(to.history, more.history);
+}
+
+}  // namespace
+
+void Journal::edit(std::string actor, Work work, Done done) {
+  const bool queued = inbox_.with([&](Inbox& inbox) {
+    if (inbox.edits.size() >= max_queued_edits) return false;
+    inbox.edits.push_back({std::move(actor), std::move(work), done});
+    wake(inbox);
+    return true;
+  });
+  if (!queued && done)
+    done(std::make_exception_ptr(Refusal{Refusal::Kind::busy, "the disk is not keeping up"}));
+}
+
+void Journal::note(std::shared_ptr<const Step> step, store::Batch batch, std::function<void()> done) {
+  inbox_.with([&](Inbox& inbox) {
+    inbox.step.swap(step);
+    append(inbox.notes, batch);
+    if (done) inbox.noted.push_back(std::move(done));
+    wake(inbox);
+  });
+}
+
+void Journal::between_edits(const std::function<void()>& task) {
+  const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
+  std::future<void> finished = packaged->get_future();
+  worker_.post([packaged] { (*packaged)(); });
+  finished.get();
+}
+
+void Journal::wake(Inbox& inbox) {
+  if (std::exchange(inbox.announced, true)) return;
+  worker_.post([this] {
+    Inbox taken = inbox_.with([](Inbox& waiting) { return std::exchange(waiting, {}); });
+    write_edits(taken.edits);
+    if (taken.step) write_notes(taken);
+  });
+}
+
+void Journal::write_edits(std::vector<Queued>& edits) {
+  store::Batch batch;
+  std::vector<Edit> applied;
+  for (Queued& queued : edits) {
+    state_.with([&](State& state) {
+      const std::size_t records = batch.records.size();
+      const std::size_t entries = batch.entries.size();
+      Edit& edit = applied.emplace_back(state, batch, clock_.now(), queued.actor);
+      try {
+        queued.work(edit);
+      } catch (const std::exception&) {
+        queued.failure = std::current_exception();
+        edit.undo();
+        batch.records.resize(records);
+        batch.entries.resize(entries);
+      }
+    });
+  }
+  const std::exception_ptr failure = batch.empty() ? nullptr : commit(batch, store::Survives::power_loss);
+  if (failure) {
+    state_.with([&](State&) {
+      for (; !applied.empty(); applied.pop_back()) applied.back().undo();
+    });
+  } else {
+    for (const store::LogEntry& entry : batch.entries) events_.publish(entry.book, entry.body);
+  }
+  // Even a refusal may rest on an edit that was undone.
+  for (const Queued& queued : edits) {
+    if (queued.done) queued.done(failure ? failure : queued.failure);
+  }
+}
+
+void Journal::write_notes(Inbox& inbox) {
+  append(unwritten_, inbox.notes);
+  const store::Record commands = commands_record(*inbox.step);
+  unwritten_.records = {clock_record(inbox.step->commands.at, clock_.lockstep()),
+                        state_.with([](const State& state) { return tallies_record(state.ledger); })};
+  if (commands.body != written_commands_) unwritten_.records.push_back(commands);
+  if (!commit(unwritten_, store::Survives::crash)) {
+    unwritten_ = {};
+    written_commands_ = commands.body;
+  }
+  for (const auto& done : inbox.noted) done();
+}
+
+std::exception_ptr Journal::commit(const store::Batch& batch, store::Survives survives) {
+  try {
+    database_.commit(batch, survives);
+  } catch (const store::StorageError& error) {
+    failing_ = true;
+    const std::string message =
+        std::string{"the state folder cannot be written, so changes are refused while control goes on: "} +
+        error.what();
+    state_.with([&](State& state) { state.alarms.hold({storage_alarm, "", message, true}, clock_.now()); });
+    return std::current_exception();
+  }
+  if (std::exchange(failing_, false)) {
+    state_.with([&](State& state) { state.alarms.let_go(storage_alarm, clock_.now()); });
+  }
+  return nullptr;
+}
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,70 @@
+// The one thread that writes to disk.
+//
+// Every change to the ledger runs here, and is acknowledged once it is synced. Those that arrive during a
+// sync share the next one. If the disk refuses, they are undone; the control loop never waits either way.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "dimmer/daemon/clock.hpp"
+#include "dimmer/daemon/edit.hpp"
+#include "dimmer/daemon/events.hpp"
+#include "dimmer/daemon/worker.hpp"
+
+namespace dimmer::daemon {
+
+class Journal {
+ public:
+  /// Runs under the state's lock. If it throws, what it did is undone.
+  using Work = std::function<void(Edit&)>;
+  /// Gets null once the work is on disk, or else what went wrong.
+  using Done = std::function<void(std::exception_ptr failure)>;
+
+  Journal(store::Database& database, Guarded<State>& state, Clock& clock, Events& events)
+      : database_(database), state_(state), clock_(clock), events_(events) {}
+
+  void edit(std::string actor, Work work, Done done = {});
+
+  /// Writes down a step, with whatever `batch` holds, after the edits queued so far. It survives a crash but
+  /// is not synced. `done` is called whether or not the disk took it.
+  void note(std::shared_ptr<const Step> step, store::Batch batch, std::function<void()> done = {});
+
+  /// Runs `task` when no edit is waiting to be synced or undone, and waits for it.
+  void between_edits(const std::function<void()>& task);
+
+ private:
+  struct Queued {
+    std::string actor;
+    Work work;
+    Done done;
+    std::exception_ptr failure;
+  };
+
+  struct Inbox {
+    std::vector<Queued> edits;
+    std::shared_ptr<const Step> step;  ///< the newest only
+    store::Batch notes;
+    std::vector<std::function<void()>> noted;
+    bool announced = false;
+  };
+
+  void wake(Inbox& inbox);
+  void write_edits(std::vector<Queued>& edits);
+  void write_notes(Inbox& inbox);
+  std::exception_ptr commit(const store::Batch& batch, store::Survives survives);
+
+  store::Database& database_;
+  Guarded<State>& state_;
+  Clock& clock_;
+  Events& events_;
+  Guarded<Inbox> inbox_{{}};
+  store::Batch unwritten_;  ///< notes that the disk refused
+  std::optional<std::string> written_commands_;
+  bool failing_ = false;
+  Worker worker_{std::numeric_limits<std::size_t>::max()};
+};
+
+}  // namespace dimmer::daemon

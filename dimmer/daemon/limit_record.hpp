@@ -1,0 +1,52 @@
+// A limit as the daemon keeps it, with the evidence of whether it is met.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/snapshot.hpp"
+
+namespace dimmer::daemon {
+
+inline constexpr std::size_t max_limits = 10'000;
+
+struct LimitTally {
+  Seconds measured;  ///< for how long the device's power was known
+  Seconds over;      ///< for how long the mean over its window was above the limit
+  std::optional<Watts> worst_mean;
+};
+
+class LimitRecord {
+ public:
+  Limit limit;
+  std::string owner;
+  std::string reason;
+  Time declared_at;
+  LimitTally tally;
+
+  /// When it must first hold: at its start, or a reaction time after it was declared if that is later.
+  Time judged_from(const Site& site) const;
+
+  /// Takes the device's mean power from `since` to `now`. Call it for every step, in order.
+  void observe(const Site& site, Time since, Time now, std::optional<Watts> power);
+
+  /// The tally as it stands if the limit ends now. One that ends within its first window is judged on that.
+  LimitTally final_tally() const;
+  /// "met", "missed", or "not assessed" if too little of it was measured.
+  std::string_view verdict(const Site& site, Time now) const;
+
+ private:
+  struct Span {
+    Seconds length;
+    Watts power;
+  };
+
+  Watts window_mean() const;
+
+  std::deque<Span> window_;
+  Seconds window_length_;
+};
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,184 @@
+#include "dimmer/daemon/operating.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dimmer/daemon/records.hpp"
+#include "dimmer/daemon/refusal.hpp"
+#include "dimmer/daemon/scheduling.hpp"
+#include "model/error.hpp"
+#include "model/quantity_text.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+constexpr std::size_t max_tokens = 300'000;  ///< one for each host of a large site
+
+/// `ending` is "expired", "lifted" or "replaced". A limit that never began has no outcome.
+void record_outcome(Edit& edit, const LimitRecord& record, std::string_view ending) {
+  if (edit.now() < record.limit.from) return;
+  const Site& site = edit.state().site();
+  JsonWriter out;
+  write_limit(out.object().field("t_s", std::min(edit.now(), record.limit.until)), record, site);
+  write_tally(out.field("ending", ending).field("verdict", record.verdict(site, edit.now())),
+              record.final_tally());
+  edit.log(outcome_book, out.finish());
+}
+
+bool asks_the_same(const Limit& a, const Limit& b) {
+  return a.device == b.device && a.power == b.power && a.emergency == b.emergency && a.from == b.from;
+}
+
+/// One that asks the same as before keeps its tally, even with another end.
+void enter_limit(Edit& edit, const Limit& limit, const std::string& owner, const std::string& reason) {
+  const auto known = edit.ledger().limits.find(limit.id);
+  const bool is_new = known == edit.ledger().limits.end();
+  LimitRecord record;
+  record.declared_at = edit.now();
+  if (!is_new && asks_the_same(known->second.limit, limit)) {
+    record = known->second;
+    if (record.limit.until == limit.until && record.owner == owner && record.reason == reason) return;
+  } else if (!is_new) {
+    record_outcome(edit, known->second, "replaced");
+  }
+  record.limit = limit;
+  record.owner = owner;
+  record.reason = reason;
+  const std::string& device = edit.state().site().devices[limit.device].id;
+  edit.audit(is_new ? "limit.set" : "limit.change", limit.id,
+             fmt::format("{} on {}{}", to_string(limit.power), device, limit.emergency ? ", emergency" : ""));
+  edit.set_limit(limit.id, std::move(record));
+  edit.state().tighten_headroom(edit.now());
+}
+
+}  // namespace
+
+const LimitRecord& limit_named(const Ledger& ledger, const std::string& id) {
+  const auto found = ledger.limits.find(id);
+  if (found == ledger.limits.end()) {
+    throw Refusal{Refusal::Kind::not_found,
+                  fmt::format("there is no limit {}; those that have ended are in /v1/outcomes", quote(id))};
+  }
+  return found->second;
+}
+
+bool put_limit(Edit& edit, const LimitRequest& request) {
+  const Ledger& ledger = edit.ledger();
+  if (request.id.starts_with(utility_prefix)) {
+    throw InputError{fmt::format("ids that start with {} are the utility's", quote(utility_prefix))};
+  }
+  Limit limit{request.id,    ledger.setup->names.devices.at(request.device),
+              request.power, request.from.value_or(edit.now()),
+              request.until, !request.from};
+  if (limit.until <= std::max(limit.from, edit.now())) {
+    throw InputError{
+        fmt::format(R"(until: must be after "from" and after the present, {})", edit.now().si())};
+  }
+  const bool is_new = !ledger.limits.contains(limit.id);
+  if (is_new && ledger.limits.size() >= max_limits) {
+    throw InputError{fmt::format("the daemon holds at most {} limits", max_limits)};
+  }
+  if (!is_new && limit.emergency) {
+    Limit repeat = limit;
+    repeat.from = ledger.limits.at(limit.id).limit.from;
+    if (asks_the_same(repeat, ledger.limits.at(limit.id).limit)) limit = repeat;
+  }
+  enter_limit(edit, limit, request.owner, request.reason);
+  return is_new;
+}
+
+bool is_same(const Limit& a, const Limit& b) {
+  return a.id == b.id && a.until == b.until && asks_the_same(a, b);
+}
+
+void take_utility_limits(Edit& edit, const std::vector<Limit>& limits) {
+  for (const Limit& held : edit.ledger().plain_limits()) {
+    const bool withdrawn = std::ranges::find(limits, held.id, &Limit::id) == limits.end();
+    if (held.id.starts_with(utility_prefix) && withdrawn && held.until > edit.now())
+      lift_limit(edit, held.id);
+  }
+  for (const Limit& limit : limits) {
+    if (limit.id.starts_with(utility_prefix) && limit.until > edit.now())
+      enter_limit(edit, limit, utility_name, "");
+  }
+}
+
+void lift_limit(Edit& edit, const std::string& id) {
+  record_outcome(edit, limit_named(edit.ledger(), id), "lifted");
+  edit.audit("limit.lift", id);
+  edit.set_limit(id, std::nullopt);
+}
+
+bool watch_limits(State& state, Time previous, Time now) {
+  bool any_due = false;
+  for (auto& [id, record] : state.ledger.limits) {
+    const Seconds over = record.tally.over;
+    record.observe(state.site(), previous, now, state.step->status.devices[record.limit.device].power);
+    if (record.tally.over > over) {
+      const std::string& device = state.site().devices[record.limit.device].id;
+      state.alarms.raise(
+          {"limit_missed", id,
+           fmt::format("{} is over the {} of limit {}", device, to_string(record.limit.power), id), true},
+          now);
+    }
+    any_due |= now >= record.limit.until;
+  }
+  return any_due;
+}
+
+void expire_limits(Edit& edit) {
+  std::vector<std::string> over;
+  for (const auto& [id, record] : edit.ledger().limits) {
+    if (edit.now() >= record.limit.until) over.push_back(id);
+  }
+  for (const std::string& id : over) {
+    record_outcome(edit, edit.ledger().limits.at(id), "expired");
+    edit.audit("limit.expire", id);
+    edit.set_limit(id, std::nullopt);
+  }
+}
+
+void pin_job(Edit& edit, const std::string& id, std::optional<Watts> cap) {
+  JobRecord record = job_named(edit.ledger(), id);
+  const CapRange range = cap_range_of(edit.state().site(), record.job);
+  if (cap && (*cap < range.min || *cap > range.max)) {
+    throw InputError{fmt::format("gpu_cap_w: this job's GPUs take caps from {} to {}", to_string(range.min),
+                                 to_string(range.max))};
+  }
+  if (record.job.pinned_cap == cap) return;
+  record.job.pinned_cap = cap;
+  edit.audit(cap ? "job.pin" : "job.unpin", id, cap ? to_string(*cap) : "");
+  edit.set_job(id, std::move(record));
+}
+
+void release_caps(Edit& edit, bool release) {
+  if (edit.ledger().release == release) return;
+  edit.audit(release ? "caps.release" : "caps.resume", "");
+  edit.set_release(release);
+}
+
+void create_token(Edit& edit, const std::string& name, Role role, std::string_view secret) {
+  const TokenBook& tokens = edit.ledger().tokens;
+  if (tokens.all().contains(name) || name == own_name || name == utility_name) {
+    throw Refusal{Refusal::Kind::conflict, fmt::format("the name {} is taken", quote(name))};
+  }
+  if (tokens.all().size() >= max_tokens)
+    throw InputError{fmt::format("the daemon holds at most {} tokens", max_tokens)};
+  edit.audit("token.create", name, name_of(role));
+  edit.set_token(name, Token{name, role, hash_of(secret), edit.now()});
+}
+
+void revoke_token(Edit& edit, const std::string& name) {
+  if (name == admin_name) {
+    throw Refusal{Refusal::Kind::conflict,
+                  "to revoke this one, replace or delete admin.token and send SIGHUP"};
+  }
+  if (!edit.ledger().tokens.all().contains(name)) {
+    throw Refusal{Refusal::Kind::not_found, "there is no token " + quote(name)};
+  }
+  edit.audit("token.revoke", name);
+  edit.set_token(name, std::nullopt);
+}
+
+}  // namespace dimmer::daemon

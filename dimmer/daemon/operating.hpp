@@ -1,0 +1,49 @@
+// What operators ask of the daemon: limits, pins, the release of all caps, and tokens.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dimmer/daemon/edit.hpp"
+
+namespace dimmer::daemon {
+
+struct LimitRequest {
+  std::string id;
+  std::string device;
+  Watts power;
+  std::optional<Time> from;  ///< absent: an emergency
+  Time until = Time::never();
+  std::string owner;
+  std::string reason;
+};
+
+/// Throws Refusal if there is no such limit, or it has ended.
+const LimitRecord& limit_named(const Ledger& ledger, const std::string& id);
+
+/// Returns whether it is new. A repeat keeps the first one's start and tally.
+bool put_limit(Edit& edit, const LimitRequest& request);
+void lift_limit(Edit& edit, const std::string& id);
+
+/// The actor and owner of the limits that come from a utility's signal.
+inline constexpr const char* utility_name = "utility";
+inline constexpr std::string_view utility_prefix = "openadr:";
+
+bool is_same(const Limit& a, const Limit& b);
+/// Makes the utility's limits in the ledger those among `limits`.
+void take_utility_limits(Edit& edit, const std::vector<Limit>& limits);
+
+/// After each step: holds the limits against the power read since `previous`, and returns whether
+/// `expire_limits` has work.
+bool watch_limits(State& state, Time previous, Time now);
+void expire_limits(Edit& edit);
+
+/// Throws InputError for a cap that the job's GPUs do not take.
+void pin_job(Edit& edit, const std::string& id, std::optional<Watts> cap);
+
+void release_caps(Edit& edit, bool release);
+
+void create_token(Edit& edit, const std::string& name, Role role, std::string_view secret);
+void revoke_token(Edit& edit, const std::string& name);
+
+}  // namespace dimmer::daemon

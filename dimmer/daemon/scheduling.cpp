@@ -1,0 +1,254 @@
+#include "dimmer/daemon/scheduling.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "dimmer/config/job_file.hpp"
+#include "dimmer/daemon/refusal.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+/// As shares of a GPU's highest cap, above idle. A draw under the first is taken for none; under a cap below
+/// the second, work cannot be told from the error of a rack's reading.
+constexpr double least_working_draw = 0.05;
+constexpr double least_telling_cap = 0.12;
+
+std::vector<HostIndex> hosts_of(const Site& site, const Job& job) {
+  std::vector<HostIndex> hosts = job.hosts;
+  for (const RackIndex rack : job.racks) {
+    for (int host = 0; host < site.platform_of(rack).hosts; ++host) {
+      hosts.push_back(site.racks[rack].first_host + static_cast<HostIndex>(host));
+    }
+  }
+  return hosts;
+}
+
+/// The part of `wanted` that must be admitted, as a waiting job: all of it, unless it runs already.
+std::optional<Job> part_to_admit(const Site& site, const JobRecord* known, Job wanted) {
+  wanted.waiting = true;
+  if (known == nullptr || known->job.waiting) return wanted;
+  const Job& running = known->job;
+  Job growth = wanted;
+  growth.id += '+';
+  growth.racks.clear();
+  growth.hosts.clear();
+  if (wanted.hosts.empty() && running.hosts.empty()) {
+    std::ranges::set_difference(wanted.racks, running.racks, std::back_inserter(growth.racks));
+  } else {
+    growth.gpus_per_rack.reset();
+    std::ranges::set_difference(hosts_of(site, wanted), hosts_of(site, running),
+                                std::back_inserter(growth.hosts));
+  }
+  return places_of(growth) > 0 ? std::optional{growth} : std::nullopt;
+}
+
+policies::Admission consider(State& state, const std::optional<Job>& part) {
+  if (!part || state.ledger.setup->shadow) return {};
+  const std::optional<std::size_t> seen = state.step->jobs->index_of(part->id);
+  const auto same_gpus = [&](const Job& job) {
+    return job.racks == part->racks && job.hosts == part->hosts && job.gpus_per_rack == part->gpus_per_rack;
+  };
+  if (!seen || same_gpus(state.step->jobs->all()[*seen]))
+    return policies::consider(state.site(), state.headroom, *part);
+  // Any room that was made under this id was for other GPUs.
+  Headroom without = state.headroom;
+  std::erase(without.ready, part->id);
+  return policies::consider(state.site(), without, *part);
+}
+
+void check_free(JobBook& jobs, const Job& job) {
+  if (!jobs.is_free_for(job)) throw Refusal{Refusal::Kind::conflict, jobs.describe_conflict(job)};
+  if (!jobs.has_space_for(job)) throw InputError{bounds_in_words()};
+}
+
+/// What a scheduler's word about a job leaves as it was.
+void inherit(JobRecord& wanted, const JobRecord* known, Time now) {
+  wanted.announced_at = known != nullptr ? known->announced_at : now;
+  wanted.active_at = known != nullptr && !known->job.waiting ? known->active_at : now;
+  wanted.asked_at = now;
+  if (known == nullptr) return;
+  wanted.job.pinned_cap = known->job.pinned_cap;
+  wanted.job.stop = known->job.stop;
+}
+
+void put(Edit& edit, JobRecord record, std::string_view action) {
+  const std::string id = record.job.id;
+  const JobRecord* const known = edit.ledger().jobs.find(id);
+  if (known != nullptr && known->job == record.job && known->growth == record.growth &&
+      known->scheduler == record.scheduler) {
+    return edit.ledger().jobs.note_asked(id, edit.now());
+  }
+  edit.audit(action, id,
+             fmt::format("{} GPUs, priority {}", working_gpus(edit.state().site(), record.job),
+                         record.job.priority));
+  edit.set_job(id, std::move(record));
+}
+
+bool is_idle(const Site& site, const Job& job, const JobStatus& status, Time now) {
+  const bool paused = job.stop && job.stop->until && job.stop->from <= now && now < *job.stop->until;
+  if (!status.gpu_draw || paused) return false;
+  const Platform& platform = site.platform_of(job.racks.empty() ? site.rack_of(job.hosts[0]) : job.racks[0]);
+  return *status.gpu_draw < platform.gpu_idle + platform.gpu_max_cap * least_working_draw &&
+         status.cap >= platform.gpu_idle + platform.gpu_max_cap * least_telling_cap;
+}
+
+enum class Due { nothing, expiry, lapse, growth_lapse, stop_over };
+
+Due due_for(const JobRecord& record, Time now) {
+  const bool forgotten = now - record.asked_at >= waiting_lapse;
+  if (record.job.waiting) return forgotten ? Due::lapse : Due::nothing;
+  if (now - record.active_at >= idle_expiry) return Due::expiry;
+  if (record.growth && forgotten) return Due::growth_lapse;
+  const std::optional<PlannedStop>& stop = record.job.stop;
+  return stop && now - stop->until.value_or(stop->from) >= idle_expiry ? Due::stop_over : Due::nothing;
+}
+
+/// Ends the scheduler's jobs that `set` lacks.
+void end_unlisted(Edit& edit, const JobSet& set, SetOutcome& outcome) {
+  std::set<std::string_view> listed{set.starting.begin(), set.starting.end()};
+  for (const JobRecord& record : set.running) listed.insert(record.job.id);
+  for (const auto& [id, record] : edit.ledger().jobs.all()) {
+    const bool newer = record.asked_at > edit.now() - set.age;
+    if (record.scheduler == set.scheduler && !listed.contains(id) && !newer) outcome.ended.push_back(id);
+  }
+  for (const std::string& id : outcome.ended) {
+    edit.audit("job.end", id, "not in its scheduler's set");
+    edit.set_job(id, std::nullopt);
+  }
+}
+
+}  // namespace
+
+JobRecord prepare_job(Job job, const Site& site, std::string scheduler) {
+  std::string spec = config::job_to_json(job, site);
+  return {.job = std::move(job), .spec = std::move(spec), .scheduler = std::move(scheduler)};
+}
+
+const JobRecord& job_named(const Ledger& ledger, const std::string& id) {
+  const JobRecord* const record = ledger.jobs.find(id);
+  if (record == nullptr) throw Refusal{Refusal::Kind::not_found, "there is no job " + quote(id)};
+  return *record;
+}
+
+Decision try_admission(State& state, const Job& job) {
+  check_free(state.ledger.jobs, job);
+  const JobRecord* const known = state.ledger.jobs.find(job.id);
+  return {consider(state, part_to_admit(state.site(), known, job)), known != nullptr && !known->job.waiting};
+}
+
+Decision announce(Edit& edit, JobRecord wanted, bool running) {
+  State& state = edit.state();
+  Decision decision = try_admission(state, wanted.job);
+  const bool adopted = running && !std::exchange(decision.admission, {}).granted();
+  const JobRecord* const known = state.ledger.jobs.find(wanted.job.id);
+  inherit(wanted, known, edit.now());
+  const std::optional<Job> part = part_to_admit(state.site(), known, wanted.job);
+  if (decision.admission.granted()) {
+    if (part) state.reserve(*part);
+    put(edit, std::move(wanted), decision.was_admitted ? "job.change" : adopted ? "job.adopt" : "job.admit");
+  } else if (decision.was_admitted) {
+    JobRecord growing = *known;
+    growing.growth = part;
+    growing.asked_at = edit.now();
+    put(edit, std::move(growing), "job.wait_to_grow");
+  } else {
+    wanted.job.waiting = true;
+    put(edit, std::move(wanted), "job.wait");
+  }
+  return decision;
+}
+
+void end_job(Edit& edit, const std::string& id, std::string_view action) {
+  job_named(edit.ledger(), id);
+  edit.state().ended[id] = edit.now();
+  edit.audit(action, id);
+  edit.set_job(id, std::nullopt);
+}
+
+void plan_stop(Edit& edit, const std::string& id, std::optional<PlannedStop> stop) {
+  JobRecord record = job_named(edit.ledger(), id);
+  if (record.job.stop == stop) return;
+  record.job.stop = stop;
+  edit.audit(stop ? "job.plan_stop" : "job.cancel_stop", id);
+  edit.set_job(id, std::move(record));
+}
+
+SetOutcome replace_jobs(Edit& edit, JobSet set) {
+  State& state = edit.state();
+  JobBook& jobs = state.ledger.jobs;
+  const Time listed_at = edit.now() - set.age;
+  SetOutcome outcome;
+  end_unlisted(edit, set, outcome);
+
+  // Those that change all leave before any returns, so that two may swap their hosts.
+  std::vector<std::pair<JobRecord, std::optional<JobRecord>>> moves;
+  for (JobRecord& wanted : set.running) {
+    const std::string id = wanted.job.id;
+    const JobRecord* const known = jobs.find(id);
+    if (known != nullptr && known->scheduler != set.scheduler) {
+      outcome.refused.push_back(id);
+      continue;
+    }
+    const bool ended_since = state.ended.contains(id) && state.ended.at(id) > listed_at;
+    if (known != nullptr ? known->asked_at > listed_at : ended_since) continue;
+    inherit(wanted, known, edit.now());
+    wanted.asked_at = listed_at;
+    if (known != nullptr && known->job == wanted.job) continue;
+    moves.emplace_back(std::move(wanted), known != nullptr ? std::optional{*known} : std::nullopt);
+    if (known != nullptr) edit.set_job(id, std::nullopt);
+  }
+  for (auto& [wanted, before] : moves) {
+    if (!jobs.is_free_for(wanted.job) || !jobs.has_space_for(wanted.job)) {
+      outcome.refused.push_back(wanted.job.id);
+      if (before) before->growth.reset();
+      if (before && jobs.is_free_for(before->job)) edit.set_job(wanted.job.id, before);
+      continue;
+    }
+    if (const auto part = part_to_admit(state.site(), before ? &*before : nullptr, wanted.job))
+      state.reserve(*part);
+    (before ? outcome.changed : outcome.added).push_back(wanted.job.id);
+    put(edit, std::move(wanted), before ? "job.change" : "job.adopt");
+  }
+  return outcome;
+}
+
+bool watch_jobs(State& state, Time now) {
+  std::erase_if(state.ended, [&](const auto& entry) { return now - entry.second > max_list_age; });
+  JobBook& jobs = state.ledger.jobs;
+  const Step& step = *state.step;
+  bool any_due = false;
+  for (const auto& [id, record] : jobs.all()) {
+    // A lockstep caller's first time may be any distance from the clock's start.
+    const bool first = step.number == 1;
+    if (first) jobs.note_asked(id, now);
+    const std::optional<std::size_t> index = step.jobs->index_of(id);
+    if (first || !index || !is_idle(state.site(), record.job, step.status.jobs[*index], now))
+      jobs.note_active(id, now);
+    any_due |= due_for(record, now) != Due::nothing;
+  }
+  return any_due;
+}
+
+void expire_jobs(Edit& edit) {
+  std::vector<JobRecord> records;
+  for (const auto& [id, record] : edit.ledger().jobs.all()) {
+    if (due_for(record, edit.now()) != Due::nothing) records.push_back(record);
+  }
+  for (JobRecord& record : records) {
+    const Due due = due_for(record, edit.now());
+    if (due == Due::expiry) end_job(edit, record.job.id, "job.expire");
+    if (due == Due::lapse) end_job(edit, record.job.id, "job.lapse");
+    if (due == Due::stop_over) plan_stop(edit, record.job.id, std::nullopt);
+    if (due == Due::growth_lapse) {
+      record.growth.reset();
+      put(edit, std::move(record), "job.lapse_growth");
+    }
+  }
+}
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,66 @@
+// What schedulers ask of the daemon: the life of a job from its announcement to its end.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dimmer/daemon/edit.hpp"
+#include "policies/admission.hpp"
+
+namespace dimmer::daemon {
+
+/// A reservation that draws no power for this long expires.
+inline constexpr Seconds idle_expiry = 10_min;
+/// A waiting job that nobody asks about for this long lapses, so that its neighbours are dimmed no longer.
+inline constexpr Seconds waiting_lapse = 2_min;
+/// The oldest that a scheduler's list of jobs may be.
+inline constexpr Seconds max_list_age = 2_min;
+
+/// Ready to be announced. Making one takes time, so do it before taking the state's lock.
+JobRecord prepare_job(Job job, const Site& site, std::string scheduler);
+
+/// Throws Refusal if there is no such job.
+const JobRecord& job_named(const Ledger& ledger, const std::string& id);
+
+struct Decision {
+  policies::Admission admission;
+  bool was_admitted = false;  ///< before this call
+};
+
+/// What `announce` would decide, with nothing changed.
+Decision try_admission(State& state, const Job& job);
+
+/// Admits a job, changes it, or has it wait. Throws Refusal if its GPUs are taken. One that is `running`
+/// already is past asking to wait.
+Decision announce(Edit& edit, JobRecord wanted, bool running = false);
+
+/// `action` says why, for the audit trail.
+void end_job(Edit& edit, const std::string& id, std::string_view action = "job.end");
+
+void plan_stop(Edit& edit, const std::string& id, std::optional<PlannedStop> stop);
+
+/// What a scheduler runs, as it saw it `age` ago.
+struct JobSet {
+  std::string scheduler;
+  std::vector<JobRecord> running;
+  std::vector<std::string> starting;  ///< going through admission: kept if known, but not admitted by this
+  Seconds age;
+};
+
+struct SetOutcome {
+  std::vector<std::string> added;
+  std::vector<std::string> changed;
+  std::vector<std::string> ended;
+  std::vector<std::string> refused;  ///< their GPUs or their ids are another's
+};
+
+/// Makes the scheduler's jobs those of `set`. They run already, so none is asked to wait. What has been
+/// announced or ended since the list was made is left as it is.
+SetOutcome replace_jobs(Edit& edit, JobSet set);
+
+/// After each step: notes which jobs draw power, and returns whether `expire_jobs` has work.
+bool watch_jobs(State& state, Time now);
+void expire_jobs(Edit& edit);
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,71 @@
+// What requests and the control loop share.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "dimmer/daemon/alarms.hpp"
+#include "dimmer/daemon/job_book.hpp"
+#include "dimmer/daemon/limit_record.hpp"
+#include "dimmer/daemon/step.hpp"
+#include "dimmer/daemon/tokens.hpp"
+
+namespace dimmer::daemon {
+
+/// What has been acknowledged. Change it through an Edit, which also writes it down.
+struct Ledger {
+  explicit Ledger(std::shared_ptr<const Setup> of) : setup(std::move(of)), jobs(setup->site) {}
+
+  std::vector<Limit> plain_limits() const;
+
+  std::shared_ptr<const Setup> setup;
+  JobBook jobs;
+  std::map<std::string, LimitRecord> limits;
+  TokenBook tokens;
+  bool release = false;
+};
+
+struct State {
+  const Site& site() const { return ledger.setup->site; }
+
+  /// By device. It follows a change of limits at once, without waiting for a step.
+  std::vector<Watts> limits_in_force(Time now) const;
+
+  /// Takes a job that was just admitted out of the headroom.
+  void reserve(const Job& job);
+  /// Takes out of the headroom what limits have cut since the last step.
+  void tighten_headroom(Time now);
+  /// Makes `next` the last step, and its headroom ours, less what changed while it ran.
+  void publish(std::shared_ptr<const Step> next);
+
+  Ledger ledger;
+  std::shared_ptr<const Step> step;
+  Headroom headroom;
+  std::vector<Watts> headroom_limits;  ///< by device: the limits that `headroom` allows for
+  std::vector<Job> unseen;             ///< admitted since the controller last took the jobs
+  std::map<std::string, Time> ended;   ///< jobs that ended lately, which an older list must not bring back
+  AlarmBook alarms;
+  long missed_periods = 0;
+};
+
+/// A value and its lock. Nothing that can wait, for a disk or a client, may be done inside `with`.
+template <class T>
+class Guarded {
+ public:
+  explicit Guarded(T value) : value_(std::move(value)) {}
+
+  template <class Use>
+  auto with(Use&& use) {
+    const std::lock_guard lock{mutex_};
+    return use(value_);
+  }
+
+ private:
+  std::mutex mutex_;
+  T value_;
+};
+
+}  // namespace dimmer::daemon

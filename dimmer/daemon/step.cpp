@@ -1,0 +1,129 @@
+#include "dimmer/daemon/step.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+void write_rack(JsonWriter& out, const Site& site, RackIndex rack, const RackCommand& command,
+                std::optional<HostIndex> only_host) {
+  write_gpu_command(out.object().field("id", site.racks[rack].id), command.gpu);
+  if (!command.hosts.empty()) {
+    out.array("hosts");
+    for (const auto& [host, gpu] : command.hosts) {
+      if (only_host.value_or(host) != host) continue;
+      write_gpu_command(out.object().field("id", site.hosts[host]), gpu);
+      out.end();
+    }
+    out.end();
+  }
+  out.end();
+}
+
+JsonWriter begin_commands(const Step& step) {
+  JsonWriter out;
+  out.object().field("t_s", step.commands.at).field("epoch", step.epoch).field("shadow", step.setup->shadow);
+  out.field("valid_for_s", step.commands.valid_for).array("racks");
+  return out;
+}
+
+std::optional<Watts> bess_power(const Site& site, const Snapshot& snapshot, Time now) {
+  Watts total;
+  for (StoreIndex store = 0; store < site.stores.size(); ++store) {
+    if (site.stores[store].kind != StoreKind::bess) continue;
+    const std::optional<Watts> power = fresh(snapshot.stores[store].power, now, site.control.stale_after);
+    if (!power) return std::nullopt;
+    total += *power;
+  }
+  return total;
+}
+
+std::optional<Watts> mean_cap(const Site& site, const std::vector<Job>& jobs, const Status& status) {
+  Watts sum;
+  double gpus = 0;
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    const auto working = static_cast<double>(jobs[job].waiting ? 0 : working_gpus(site, jobs[job]));
+    sum += status.jobs[job].cap * working;
+    gpus += working;
+  }
+  return gpus > 0 ? std::optional{sum / gpus} : std::nullopt;
+}
+
+}  // namespace
+
+JobList::JobList(std::vector<Job> jobs) : jobs_(std::move(jobs)) {
+  for (std::size_t index = 0; index < jobs_.size(); ++index) {
+    indices_.emplace_hint(indices_.end(), jobs_[index].id, index);
+  }
+}
+
+std::optional<std::size_t> JobList::index_of(const std::string& id) const {
+  const auto found = indices_.find(id);
+  return found == indices_.end() ? std::nullopt : std::optional{found->second};
+}
+
+const std::string& Step::commands_json() const {
+  std::call_once(written, [this] {
+    JsonWriter out = begin_commands(*this);
+    for (RackIndex rack = 0; rack < commands.racks.size(); ++rack) {
+      write_rack(out, setup->site, rack, commands.racks[rack], std::nullopt);
+    }
+    write_store_commands(out.end().key("storage"), setup->site, commands);
+    out.array("pause");
+    for (const std::size_t job : commands.pause) out.value(jobs->all()[job].id);
+    commands_text = out.finish();
+  });
+  return commands_text;
+}
+
+std::string Step::commands_json(HostIndex host) const {
+  JsonWriter out = begin_commands(*this);
+  const RackIndex rack = setup->site.rack_of(host);
+  write_rack(out, setup->site, rack, commands.racks[rack], host);
+  return out.end().array("storage").finish();
+}
+
+store::HistoryRow totals_of(const Site& site, const Snapshot& snapshot, const Status& status, Time now) {
+  const DeviceStatus& grid = status.devices[grid_connection];
+  return {.at = now,
+          .grid = grid.power,
+          .grid_min = grid.power,
+          .grid_max = grid.power,
+          .storage = bess_power(site, snapshot, now),
+          .limit = grid.limit,
+          .gpu_cap = mean_cap(site, snapshot.jobs, status)};
+}
+
+std::optional<Watts> load_of(const store::HistoryRow& row) {
+  return row.grid && row.storage ? std::optional{*row.grid + *row.storage} : std::nullopt;
+}
+
+void write_totals(JsonWriter& out, const store::HistoryRow& row) {
+  out.field("t_s", row.at).field("grid_w", row.grid).field("load_w", load_of(row));
+  out.field("storage_w", row.storage).field("limit_w", row.limit).field("gpu_cap_w", row.gpu_cap);
+}
+
+void write_gpu_command(JsonWriter& out, const GpuCommand& gpu) {
+  out.field("gpu_cap_w", gpu.cap).field("safe_cap_w", gpu.safe_cap);
+  if (gpu.floor != Watts{}) out.field("gpu_floor_w", gpu.floor);
+  if (gpu.hold != Seconds{}) out.field("gpu_hold_s", gpu.hold);
+  if (gpu.fall != WattsPerSecond{}) out.field("gpu_fall_w_per_s", gpu.fall);
+}
+
+void write_store_command(JsonWriter& out, const StoreCommand& command) {
+  if (command.grid_target)
+    out.field("grid_target_w", command.grid_target).field("deadband_w", command.deadband);
+  if (command.power) out.field("power_w", command.power);
+  if (command.charge_limit) out.field("charge_limit_w", command.charge_limit);
+}
+
+void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands) {
+  out.array();
+  for (StoreIndex store = 0; store < commands.stores.size(); ++store) {
+    const StoreCommand& command = commands.stores[store];
+    if (!command.grid_target && !command.power && !command.charge_limit) continue;
+    write_store_command(out.object().field("id", site.stores[store].id), command);
+    out.end();
+  }
+  out.end();
+}
+
+}  // namespace dimmer::daemon

@@ -1,0 +1,70 @@
+// What a control step decided, as requests see it. It never changes once it is published.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "dimmer/daemon/json_writer.hpp"
+#include "dimmer/daemon/setup.hpp"
+#include "dimmer/store/history.hpp"
+#include "model/commands.hpp"
+#include "model/snapshot.hpp"
+#include "model/status.hpp"
+
+namespace dimmer::daemon {
+
+/// The jobs of a snapshot. Steps share one for as long as no job changes.
+class JobList {
+ public:
+  explicit JobList(std::vector<Job> jobs);
+
+  const std::vector<Job>& all() const { return jobs_; }
+  std::optional<std::size_t> index_of(const std::string& id) const;
+
+ private:
+  std::vector<Job> jobs_;
+  std::map<std::string, std::size_t> indices_;
+};
+
+struct Step {
+  std::shared_ptr<const Setup> setup;
+  std::shared_ptr<const JobList> jobs;
+  Commands commands;
+  Status status;
+  std::vector<StoreReading> stores;
+  std::vector<equipment::DriverHealth> drivers;
+  std::vector<Watts> standing_limits;  ///< by device: its limit if none of the ledger's were in force
+  store::HistoryRow totals;
+  Seconds took;     ///< estimate to commands
+  long number = 0;  ///< since the start; 0 stands in until there has been one
+  long epoch = 0;
+
+  /// The reply to GET /v1/commands, written once.
+  const std::string& commands_json() const;
+  /// The same with one rack, and among its hosts only this one.
+  std::string commands_json(HostIndex host) const;
+
+  /// Written by the first to ask.
+  mutable std::once_flag written;
+  mutable std::string commands_text;
+};
+
+/// The site's totals at a step.
+store::HistoryRow totals_of(const Site& site, const Snapshot& snapshot, const Status& status, Time now);
+
+/// These write members into an open object.
+void write_totals(JsonWriter& out, const store::HistoryRow& row);
+void write_gpu_command(JsonWriter& out, const GpuCommand& gpu);
+void write_store_command(JsonWriter& out, const StoreCommand& command);
+
+/// A list of the stores that are told anything.
+void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands);
+
+/// What the load under the grid connection drew: its meter plus what storage delivered.
+std::optional<Watts> load_of(const store::HistoryRow& row);
+
+}  // namespace dimmer::daemon

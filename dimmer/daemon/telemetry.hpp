@@ -1,0 +1,34 @@
+// Readings that a site pushes to the daemon.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "dimmer/daemon/setup.hpp"
+#include "model/snapshot.hpp"
+
+namespace dimmer::daemon {
+
+/// One push, checked whole. Its samples' times count from its arrival, so they are minus their ages.
+struct Telemetry {
+  std::optional<Time> at;
+  std::vector<std::pair<RackIndex, RackReading>> racks;
+  std::vector<HostReading> hosts;
+  std::vector<std::pair<DeviceIndex, DeviceReading>> devices;
+  std::vector<std::pair<StoreIndex, StoreReading>> stores;
+
+  std::size_t size() const { return racks.size() + hosts.size() + devices.size() + stores.size(); }
+};
+
+/// Throws json::MalformedJson, or InputError for a wrong key, name or value.
+Telemetry parse_telemetry(const std::string& body, const Setup& setup);
+
+/// A reading that is missing, or older than the one held, leaves that one to age.
+void merge(const Telemetry& telemetry, const Site& site, Time arrival, Snapshot& readings);
+
+/// The readings of those racks, devices and stores that `to` has too.
+Snapshot carry_readings(const Snapshot& readings, const Site& from, const Setup& to);
+
+}  // namespace dimmer::daemon
