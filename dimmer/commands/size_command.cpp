@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 using scenario::BessSize;
 
 /// The trade-offs take about five times as long as the answer, so longer runs get them only on request.
-constexpr double most_steps_for_trade_offs = 4e4;
+constexpr double most_steps_for_trade_offs = 2e5;
 constexpr double racks_as_costly_as_a_step = 20;
 
 struct SizeFlags {

@@ -121,7 +121,7 @@ Seconds step_for(const Trace& trace, const sim::RecordedDemand& record, Seconds 
     shortest = std::min(shortest, record.work[i] - record.work[i - 1]);
   const Seconds longest_step = std::min(period, std::max(shortest, usual / 4)) + sim::time_slack;
   Seconds step = 1_ms;
-  for (const Seconds next : {2_ms, 5_ms, 10_ms, 20_ms, 50_ms, 100_ms, 200_ms, 500_ms, 1_s}) {
+  for (const Seconds next : {2_ms, 5_ms, 10_ms, 20_ms, 50_ms, 100_ms, 200_ms, 500_ms, 1_s, 2_s, 5_s}) {
     const bool wanted = next <= 100_ms || trace.summary().duration / step > comfortable_plant_steps;
     if (wanted && next <= longest_step) step = next;
   }
