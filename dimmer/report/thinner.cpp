@@ -1,0 +1,69 @@
+#include "dimmer/report/thinner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dimmer::report {
+namespace {
+
+bool level(Point one, Point other) {
+  return one.y == other.y || (!std::isfinite(one.y) && !std::isfinite(other.y));
+}
+
+}  // namespace
+
+void Thinner::Bucket::include(Point point) {
+  if (!std::isfinite(point.y)) {
+    if (!gap) gap = point.x;
+    return;
+  }
+  // Of equal samples the first is the low and the last the high, so a level bucket keeps both its ends.
+  if (!low || point.y < low->y) low = point;
+  if (!high || point.y >= high->y) high = point;
+}
+
+void Thinner::Bucket::include(const Bucket& later) {
+  if (later.low) include(*later.low);
+  if (later.high) include(*later.high);
+  if (!gap) gap = later.gap;
+}
+
+void Thinner::add(double x, double y) {
+  last_ = {x, y};
+  if (buckets_.empty()) first_ = last_;
+  if (room_in_last_ == 0) {
+    if (buckets_.size() == most_buckets_) {
+      for (std::size_t i = 0; i < most_buckets_ / 2; ++i) {
+        buckets_[i] = buckets_[2 * i];
+        buckets_[i].include(buckets_[2 * i + 1]);
+      }
+      buckets_.resize(most_buckets_ / 2);
+      samples_per_bucket_ *= 2;
+    }
+    buckets_.emplace_back();
+    room_in_last_ = samples_per_bucket_;
+  }
+  --room_in_last_;
+  buckets_.back().include(last_);
+}
+
+std::vector<Point> Thinner::points() const {
+  if (buckets_.empty()) return {};
+  std::vector<Point> all{first_, last_};
+  for (const Bucket& bucket : buckets_) {
+    if (bucket.low) all.push_back(*bucket.low);
+    if (bucket.high) all.push_back(*bucket.high);
+    if (bucket.gap) all.push_back({*bucket.gap, NAN});
+  }
+  std::ranges::stable_sort(all, {}, &Point::x);
+  std::vector<Point> kept;
+  for (const Point point : all) {
+    const std::size_t count = kept.size();
+    if (count >= 1 && kept.back().x == point.x && level(kept.back(), point)) continue;
+    if (count >= 2 && level(kept[count - 2], kept.back()) && level(kept.back(), point)) kept.pop_back();
+    kept.push_back(point);
+  }
+  return kept;
+}
+
+}  // namespace dimmer::report

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "dimmer/report/page.hpp"
+
+namespace dimmer::report {
+
+/// A line of any length in bounded memory. Neighbouring samples share a bucket, which keeps its lowest and its
+/// highest, each at its own x. When the buckets run out, each pair becomes one. So every point drawn is a real
+/// sample, and no peak or dip is lost.
+class Thinner {
+ public:
+  static constexpr std::size_t fine = 4096;
+  static constexpr std::size_t coarse = 1024;
+
+  /// `buckets` is even.
+  explicit Thinner(std::size_t buckets = fine) : most_buckets_(buckets) {}
+
+  /// By rising x. A `y` that is not finite is a gap.
+  void add(double x, double y);
+
+  /// With the first sample and the last, and without the middle of a level stretch.
+  std::vector<Point> points() const;
+
+ private:
+  struct Bucket {
+    std::optional<Point> low;
+    std::optional<Point> high;
+    std::optional<double> gap;
+
+    void include(Point point);
+    void include(const Bucket& later);
+  };
+
+  std::size_t most_buckets_;
+  std::size_t samples_per_bucket_ = 1;
+  std::size_t room_in_last_ = 0;
+  std::vector<Bucket> buckets_;
+  Point first_;
+  Point last_;
+};
+
+}  // namespace dimmer::report

@@ -1,0 +1,177 @@
+// A line chart, drawn by dygraphs. The library writes its labels as HTML, so it is never given a name: the
+// legend is built here, as text.
+import { element } from "./dom.js";
+import { calendar, duration, percent, rounded, watts } from "./format.js";
+import { frequencyTicks, timeTicks, valueTicks } from "./ticks.js";
+
+/**
+ * @typedef {[number, number | null]} Point null breaks the line
+ * @typedef {{name: string, stroke: "main" | "reference" | "limit", points: Point[]}} Series
+ * @typedef {[number, number]} Range
+ * @typedef {object} ChartSpec
+ * @property {"seconds" | "hertz"} x
+ * @property {"watts" | "share"} y
+ * @property {number | null} origin the time at x = 0, for an axis of dates
+ * @property {boolean} fromZero
+ * @property {Range[]} shaded
+ * @property {Series[]} series
+ */
+
+// Okabe and Ito's colours, which stay apart for colour-blind readers.
+const palette = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222", "#7a5cc6", "#8a8a00"];
+const fixedColours = { reference: "#aab1ba", limit: "#c62828" };
+
+/**
+ * dygraphs wants a row for each x, in which null skips a series and NaN breaks it.
+ * @param {Series[]} series
+ * @returns {(number | null)[][]}
+ */
+function rowsOf(series) {
+  /** @type {Map<number, (number | null)[]>} */
+  const rows = new Map();
+  series.forEach(({ points }, index) => {
+    for (const [x, y] of points) {
+      const row = rows.get(x) ?? [x, ...series.map(() => null)];
+      row[index + 1] = y ?? NaN;
+      rows.set(x, row);
+    }
+  });
+  return [...rows.values()].sort((a, b) => Number(a[0]) - Number(b[0]));
+}
+
+/**
+ * The last value at or before `x`; null outside the line.
+ * @param {Point[]} points
+ * @param {number} x
+ * @returns {number | null}
+ */
+function valueAt(points, x) {
+  if (points.length === 0 || x > points[points.length - 1][0]) return null;
+  return points.findLast((point) => point[0] <= x)?.[1] ?? null;
+}
+
+export class Chart {
+  /**
+   * @param {HTMLElement} holder
+   * @param {ChartSpec} spec
+   * @param {(range: Range | null) => void} onZoom hears of the reader's zooming; null is all the way out
+   */
+  constructor(holder, spec, onZoom = () => {}) {
+    this.spec = spec;
+    this.cursor = element("span", { className: "cursor" });
+    this.readouts = spec.series.map(() => element("b"));
+    let next = 0;
+    const colours = spec.series.map(({ stroke }) =>
+      stroke === "main" ? palette[next++ % palette.length] : fixedColours[stroke]);
+    const plot = element("div", { className: "plot", role: "img" });
+    plot.ariaLabel = `Chart of ${spec.series.map(({ name }) => name).join(", ")}`;
+    holder.replaceChildren(this.legend(colours), plot);
+
+    // @ts-expect-error: dygraph.js defines this global.
+    this.graph = new Dygraph(plot, rowsOf(spec.series), {
+      ...this.look(colours),
+      underlayCallback: this.shade.bind(this),
+      highlightCallback: (/** @type {Event} */ _, /** @type {number} */ x) => this.read(x),
+      unhighlightCallback: () => this.read(null),
+      zoomCallback: () => onZoom(this.graph.isZoomed("x") ? this.graph.xAxisRange() : null),
+    });
+  }
+
+  /** @param {Series[]} series the same lines, with new points */
+  update(series) {
+    this.spec.series = series;
+    this.graph.updateOptions({ file: rowsOf(series) });
+  }
+
+  /** @param {Range | null} range */
+  zoom(range) {
+    this.graph.updateOptions({ dateWindow: range });
+  }
+
+  resize() {
+    this.graph.resize();
+  }
+
+  /**
+   * @private
+   * @param {string[]} colours
+   */
+  legend(colours) {
+    const entries = this.spec.series.map(({ name, stroke }, index) => {
+      const swatch = element("i", { className: stroke });
+      swatch.style.borderColor = colours[index];
+      const entry = element("button", { type: "button", title: "Show or hide" }, swatch, name, this.readouts[index]);
+      entry.ariaPressed = "true";
+      entry.onclick = () => {
+        const shown = entry.ariaPressed !== "true";
+        entry.ariaPressed = String(shown);
+        this.graph.setVisibility(index, shown);
+      };
+      return entry;
+    });
+    return element("div", { className: "legend" }, ...entries, this.cursor);
+  }
+
+  /**
+   * @private
+   * @param {string[]} colours
+   */
+  look(colours) {
+    const { x, y, origin, fromZero, series } = this.spec;
+    const strokes = series.map(({ stroke }, index) => [`s${index}`, {
+      color: colours[index],
+      strokeWidth: stroke === "reference" ? 1 : 1.5,
+      strokePattern: stroke === "limit" ? [7, 4] : null,
+    }]);
+    /** @type {(from: number, until: number, pixels: number) => object[]} */
+    const xTicks = x === "hertz" ? frequencyTicks : (from, until, pixels) => timeTicks(from, until, pixels, origin);
+    /** @type {typeof xTicks} */
+    const yTicks = (from, until, pixels) => valueTicks(from, until, pixels, y);
+    return {
+      labels: ["x", ...strokes.map(([label]) => label)],
+      series: Object.fromEntries(strokes),
+      axes: {
+        x: { logscale: x === "hertz", ticker: xTicks, axisLabelWidth: 96 },
+        y: { ticker: yTicks, axisLabelWidth: 66 },
+      },
+      legend: "never",
+      connectSeparatedPoints: true,
+      includeZero: fromZero,
+      yRangePad: 8,
+      axisLabelFontSize: 11,
+      axisLineColor: "#8a929c",
+      gridLineColor: "#c9ced4",
+      highlightCircleSize: 2.5,
+      pixelRatio: Math.max(devicePixelRatio, 2), // sharp on paper too
+    };
+  }
+
+  /**
+   * @private
+   * @param {CanvasRenderingContext2D} canvas
+   * @param {{x: number, y: number, w: number, h: number}} area
+   * @param {{toDomXCoord: (x: number) => number}} graph
+   */
+  shade(canvas, area, graph) {
+    canvas.fillStyle = "rgba(230, 159, 0, 0.16)";
+    for (const stretch of this.spec.shaded) {
+      const [left, right] = stretch.map((x) => graph.toDomXCoord(x));
+      canvas.fillRect(left, area.y, Math.max(right - left, 2), area.h);
+    }
+  }
+
+  /**
+   * @private
+   * @param {number | null} x where the pointer is
+   */
+  read(x) {
+    const { series, origin } = this.spec;
+    const format = this.spec.y === "share" ? percent : watts;
+    this.readouts.forEach((readout, index) => {
+      readout.textContent = x === null ? "" : format(valueAt(series[index].points, x));
+    });
+    if (x === null) this.cursor.textContent = "";
+    else if (this.spec.x === "hertz") this.cursor.textContent = `${rounded(x, 3)} Hz`;
+    else this.cursor.textContent = origin === null ? duration(x) : calendar(origin + x).replace(".000", "");
+  }
+}
