@@ -49,7 +49,8 @@ class Trace {
 
   class Iterator {
    public:
-    explicit Iterator(const Trace& trace) : at_(trace.watts_.begin()), start_(trace.start_), scale_(trace.scale_) {}
+    explicit Iterator(const Trace& trace)
+        : at_(trace.watts_.begin()), start_(trace.start_), scale_(trace.scale_) {}
     Sample operator*() const {
       const auto [time, watts] = *at_;
       return {Time{static_cast<double>(time - start_) / micros_per_second}, Watts{watts * scale_}};

@@ -47,6 +47,10 @@ class PackedSeries {
   /// Back to front, without ever holding two whole copies.
   PackedSeries reversed() &&;
 
+  /// Shows each point to `visit` and frees it, for making one series out of another.
+  template <class Visit>
+  void drain(Visit visit) &&;
+
  private:
   static constexpr double parts = 1e6;
   static constexpr std::size_t block_points = 4096;
@@ -116,6 +120,15 @@ class PackedSeries::Iterator {
 
 inline PackedSeries::Iterator PackedSeries::begin() const {
   return {blocks_.data(), blocks_.data() + blocks_.size()};
+}
+
+template <class Visit>
+void PackedSeries::drain(Visit visit) && {
+  for (Block& block : blocks_) {
+    for (Iterator at{&block, &block + 1}; at != end(); ++at) visit(*at);
+    block = Block{};
+  }
+  *this = {};
 }
 
 /// The median distance between neighbours of a series in time order; 0 if it has fewer than two points.

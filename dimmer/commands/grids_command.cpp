@@ -15,8 +15,9 @@ void list_presets() {
     for (const GridRule& rule : preset.rules) fmt::print(" {}", rule.name);
     fmt::print("\n");
   }
-  fmt::print("\nAll are from second-hand summaries, and none is certified. To edit one:\n"
-             "  dimmer grids southern > mine.json && dimmer check TRACE --grid mine.json\n");
+  fmt::print(
+      "\nAll are from second-hand summaries, and none is certified. To edit one:\n"
+      "  dimmer grids southern > mine.json && dimmer check TRACE --grid mine.json\n");
 }
 
 }  // namespace

@@ -12,13 +12,21 @@
 namespace dimmer::rules {
 namespace {
 
-std::string name_of(const EmbeddedFile& file) { return std::string{file.name.substr(0, file.name.find('.'))}; }
+std::string name_of(const EmbeddedFile& file) {
+  return std::string{file.name.substr(0, file.name.find('.'))};
+}
 
 Preset read_preset(const std::string& name, const json::Document& document) {
   const json::Node root = document.root();
   root.only_keys({"title", "as_of", "note", "rules"});
-  const auto text = [&](std::string_view key) { return root.optional(key) ? root.required(key).string() : ""; };
-  Preset preset{name, text("title"), text("as_of"), text("note"), read_rules(root.required("rules")),
+  const auto text = [&](std::string_view key) {
+    return root.optional(key) ? root.required(key).string() : "";
+  };
+  Preset preset{name,
+                text("title"),
+                text("as_of"),
+                text("note"),
+                read_rules(root.required("rules")),
                 std::string{root.source()}};
   if (preset.rules.empty()) root.required("rules").fail("is empty");
   return preset;
@@ -36,7 +44,8 @@ Preset load_preset(const std::string& name_or_path) {
   std::string name = name_or_path;
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   for (const EmbeddedFile& file : embedded::grid_presets()) {
-    if (name_of(file) == name) return read_preset(name, json::Document::parse(std::string{file.content}, name));
+    if (name_of(file) == name)
+      return read_preset(name, json::Document::parse(std::string{file.content}, name));
   }
   if (::access(name_or_path.c_str(), F_OK) != 0) {
     throw InputError{fmt::format("{} is neither a file nor a preset ({}){}", quote(name_or_path),

@@ -176,7 +176,9 @@ Form read_form(const json::Node& node) {
 }
 
 std::string span_text(Seconds span) { return fmt::format("/{:g}s", span.si()); }
-std::string band_text(FrequencyBand band) { return fmt::format("@{:g}-{:g}Hz", band.low.si(), band.high.si()); }
+std::string band_text(FrequencyBand band) {
+  return fmt::format("@{:g}-{:g}Hz", band.low.si(), band.high.si());
+}
 
 std::string text_of(const SwingRule& rule) {
   if (rule.up == rule.down) return to_string(rule.up) + span_text(rule.span);
@@ -191,7 +193,8 @@ std::string text_of(const SpectrumRule& rule) {
   return "spectrum:" + to_string(rule.limit) + span_text(rule.window) + band_text(rule.band);
 }
 std::string text_of(const BandEnergyRule& rule) {
-  return fmt::format("band-energy:{:g}%", rule.max_share * 100) + span_text(rule.window) + band_text(rule.band);
+  return fmt::format("band-energy:{:g}%", rule.max_share * 100) + span_text(rule.window) +
+         band_text(rule.band);
 }
 
 }  // namespace

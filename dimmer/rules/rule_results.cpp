@@ -54,8 +54,9 @@ std::string results_text(const std::vector<sim::RuleResult>& results,
     };
     if (!result.why_not_assessed.empty()) add_line(result.why_not_assessed);
     if (!result.when) continue;
-    std::string line = fmt::format("worst {}, at {}", describe_worst(result),
-                                   moment ? moment(*result.when) : fmt::format("{:.1f} s", result.when->si()));
+    std::string line =
+        fmt::format("worst {}, at {}", describe_worst(result),
+                    moment ? moment(*result.when) : fmt::format("{:.1f} s", result.when->si()));
     if (result.band) {
       line += fmt::format(" (assessed {:g}-{:.3g} Hz)", result.band->low.si(), result.band->high.si());
     }

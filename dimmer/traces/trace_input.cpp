@@ -34,8 +34,9 @@ void add_reading_flags(cli::Command& command, sensors::TraceOptions& options) {
                   .repeats = true},
                  options.columns);
   command.option({"--time-column", "NAME", "The column that holds the time"}, options.time_column);
-  command.option({"--time-unit", "UNIT", "The unit of times that are plain numbers: ns, us, ms, s, min, h or d"},
-                 options.time_unit);
+  command.option(
+      {"--time-unit", "UNIT", "The unit of times that are plain numbers: ns, us, ms, s, min, h or d"},
+      options.time_unit);
   command.option({"--timezone", "ZONE", "The zone of times without an offset, such as Europe/Berlin"},
                  options.timezone);
   add_choice(command, "--date-order", "How to read 01/02/2026", options.date_order,
@@ -47,7 +48,8 @@ void add_reading_flags(cli::Command& command, sensors::TraceOptions& options) {
                   .help = "A column that says which device a row is about",
                   .repeats = true},
                  options.device_columns);
-  command.option({"--devices", "N", "How many devices take turns, row by row, without an id"}, options.devices);
+  command.option({"--devices", "N", "How many devices take turns, row by row, without an id"},
+                 options.devices);
   command.option(
       {.name = "--missing", .value_name = "NUMBER", .help = "A value that means no reading", .repeats = true},
       options.missing);

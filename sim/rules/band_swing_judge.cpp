@@ -19,8 +19,9 @@ namespace {
 constexpr double margin_periods = 6;
 
 double gain_at(Hertz frequency, FrequencyBand band) {
-  const double outside = frequency < band.low ? (band.low - frequency) / (band.low / 2)
-                                              : (frequency - band.high) / std::max(band.high / 4, band.low / 2);
+  const double outside = frequency < band.low
+                             ? (band.low - frequency) / (band.low / 2)
+                             : (frequency - band.high) / std::max(band.high / 4, band.low / 2);
   return 0.5 + 0.5 * std::cos(std::numbers::pi * std::clamp(outside, 0.0, 1.0));
 }
 

@@ -62,7 +62,8 @@ SpectrumAnalyser::SpectrumAnalyser(std::size_t window_samples, Seconds step)
 std::vector<SpectralLine> SpectrumAnalyser::lines(std::span<const double> watts) const {
   const double mean = std::inner_product(watts.begin(), watts.end(), taper_.begin(), 0.0) / taper_sum_;
   std::vector<float> tapered(watts.size());
-  for (std::size_t i = 0; i < watts.size(); ++i) tapered[i] = static_cast<float>((watts[i] - mean) * taper_[i]);
+  for (std::size_t i = 0; i < watts.size(); ++i)
+    tapered[i] = static_cast<float>((watts[i] - mean) * taper_[i]);
   const Fourier::Bins bins = fourier_.forward(std::move(tapered));
 
   // Within the taper's main lobe of half the sampling rate, a line overlaps its own mirror image and would

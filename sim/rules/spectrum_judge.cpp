@@ -1,4 +1,5 @@
-// The two rules that look at the spectrum of each window: its highest amplitude, and a band's share of energy.
+// The two rules that look at the spectrum of each window: its highest amplitude, and a band's share of
+// energy.
 #include <cmath>
 
 #include "sim/rules/band_judge.hpp"
@@ -75,7 +76,8 @@ class WindowMeter {
 
  private:
   std::size_t length() const {
-    return std::max(SlidingWindow::least_samples, static_cast<std::size_t>(std::llround(form_.window / view_.step)));
+    return std::max(SlidingWindow::least_samples,
+                    static_cast<std::size_t>(std::llround(form_.window / view_.step)));
   }
 
   void look() {

@@ -1,0 +1,21 @@
+// Tables with one row a device: which columns name the device, or how devices take turns without a name.
+#pragma once
+
+#include "model/trace_series.hpp"
+#include "sensors/trace/column.hpp"
+
+namespace dimmer::sensors {
+
+/// Those of `candidates` that tell devices apart. `times` has one entry for each sample row, or none.
+std::vector<const Column*> find_device_columns(const std::vector<const Column*>& candidates,
+                                               const std::vector<Micros>& times);
+
+struct Turns {
+  std::size_t devices = 1;
+  std::optional<Micros> pause;  ///< a longer step between rows starts a new round
+};
+
+/// From the rhythm of the sample's times and values. Throws InputError if it can't be told from one device's.
+Turns find_turns(const Column& power, const std::vector<Micros>& times, const TraceOptions& options);
+
+}  // namespace dimmer::sensors

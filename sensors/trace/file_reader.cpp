@@ -1,0 +1,204 @@
+#include "sensors/trace/file_reader.hpp"
+
+#include <functional>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "model/error.hpp"
+#include "model/quantity_text.hpp"
+#include "sensors/trace/channels.hpp"
+#include "sensors/trace/energy.hpp"
+#include "sensors/trace/formats/open_table.hpp"
+#include "sensors/trace/power_choice.hpp"
+#include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/time_order.hpp"
+#include "sensors/trace/total.hpp"
+
+namespace dimmer::sensors {
+namespace {
+
+void check_decimal_marks(const Layout& layout, Remarks& remarks) {
+  const auto doubted = std::ranges::find_if(
+      layout.values, [](const Column* column) { return !column->decimal_doubt.empty(); });
+  if (doubted == layout.values.end()) return;
+  const Column& column = **doubted;
+  const std::string doubt =
+      fmt::format("the mark in {} could be for decimals or for thousands", quote(column.decimal_doubt));
+  if (!column.decimal_guessed)
+    throw InputError{doubt + "; say which marks decimals with --decimal point or --decimal comma"};
+  remarks.warnings.push_back(fmt::format("{}, and was taken for {}; --decimal says otherwise", doubt,
+                                         column.decimal == ',' ? "decimals" : "thousands"));
+}
+
+/// Where one column holds several metrics, keeps the devices of those that make the total.
+void choose_metrics(Channels& channels, const TraceOptions& options, Remarks& remarks) {
+  std::set<std::size_t> used;
+  for (const Device& device : channels.devices) used.insert(device.first_measure);
+  const std::vector<std::size_t> measures{used.begin(), used.end()};
+  std::vector<Candidate> candidates;
+  std::vector<std::string> names;
+  for (const std::size_t measure : measures) {
+    candidates.push_back({channels.measures[measure].name});
+    names.push_back(channels.measures[measure].name.text);
+  }
+  std::vector<std::size_t> picks =
+      options.columns.empty() ? choose_power(candidates, options, remarks) : std::vector<std::size_t>{};
+  for (const std::string& wanted : options.columns) {
+    const std::vector<std::size_t> matches = match_names(wanted, names);
+    if (matches.empty())
+      throw InputError{fmt::format("--column {} is none of the metrics {}{}", quote(wanted), listed(names),
+                                   suggestion(wanted, names))};
+    picks.insert(picks.end(), matches.begin(), matches.end());
+  }
+  if (picks.empty())
+    throw InputError{"none of its metrics looks like power or energy; name the one that is with --column"};
+  used.clear();
+  for (const std::size_t pick : picks) used.insert(measures[pick]);
+  for (std::size_t at = 0; at < channels.measures.size(); ++at)
+    channels.measures[at].is_wanted = used.contains(at);
+  std::erase_if(channels.devices, [&](const Device& device) { return !used.contains(device.first_measure); });
+}
+
+/// Rows for a device called "total" hold the others already.
+void prefer_total_rows(Channels& channels, Remarks& remarks) {
+  const auto is_total = [](const Device& device) {
+    return is_among(lower_case(device.name), "total sum all");
+  };
+  const auto total = std::ranges::find_if(channels.devices, is_total);
+  if (total == channels.devices.end() || channels.devices.size() == 1) return;
+  remarks.notes.push_back(fmt::format("only the rows for {} are used", quote(total->name)));
+  std::erase_if(channels.devices, std::not_fn(is_total));
+}
+
+void report_power(const Channels& channels, const Layout& layout, const std::vector<Column>& columns,
+                  Remarks& remarks) {
+  std::vector<std::string> names;
+  std::string units;
+  for (const Measure& measure : channels.measures) {
+    if (!measure.is_wanted) continue;
+    if (!measure.unit.refusal.empty()) throw InputError{measure.unit.refusal};
+    if (!measure.unit.warning.empty()) remarks.warnings.push_back(measure.unit.warning);
+    names.push_back(measure.name.text);
+    const std::string unit = fmt::format(" {},", measure.unit.unit.symbol);
+    if (units.find(unit) == std::string::npos) units += unit;
+  }
+  units.pop_back();
+  remarks.notes.push_back(
+      fmt::format("power: {}{}, in{}", names.size() > 1 ? "the sum of " : "", listed(names), units));
+  if (layout.turns.devices > 1) {
+    remarks.notes.push_back(
+        fmt::format("devices: {} that take turns, row by row, added up (--devices says otherwise)",
+                    layout.turns.devices));
+  } else if (channels.devices.size() > names.size() && !layout.device_keys.empty()) {
+    remarks.notes.push_back(fmt::format("devices: {}, told apart by {} and added up", channels.devices.size(),
+                                        listed(names_of(layout.device_keys))));
+  }
+  const std::set<const Column*> used{layout.values.begin(), layout.values.end()};
+  std::vector<const Column*> unused;
+  for (const Column& column : columns) {
+    const bool may_be_power =
+        column.name.meaning == Meaning::power || column.name.meaning == Meaning::unknown;
+    if (may_be_power && column.content == Content::numbers && column.is_named && !used.contains(&column) &&
+        !std::ranges::count(layout.device_keys, &column))
+      unused.push_back(&column);
+  }
+  if (!unused.empty())
+    remarks.notes.push_back(fmt::format("not added: {} (see --column)", listed(names_of(unused))));
+}
+
+void report_oddities(const Channels& channels, Remarks& remarks) {
+  constexpr std::size_t rows_per_garbled = 50;
+  if (channels.garbled > 1 + channels.rows / rows_per_garbled ||
+      (channels.garbled > 0 && channels.rows < 2)) {
+    throw InputError{
+        fmt::format("{}, and {} more can't be read", channels.first_garbled, channels.garbled - 1)};
+  }
+  const Oddities& odd = channels.oddities;
+  const auto warn = [&](std::size_t count, const char* noun, const std::string& rest) {
+    if (count > 0) remarks.warnings.push_back(counted(count, noun) + rest);
+  };
+  warn(channels.garbled, "row",
+       " could not be read and had to be left out; the first is " + channels.first_garbled);
+  warn(channels.other_rows, "row", " without a time, such as a footer, left out");
+  warn(channels.broken_rounds, "round", " without a row for every device left out");
+  warn(odd.missing, "missing reading", ": no total is formed from those");
+  warn(odd.sentinels, "reading", fmt::format(" such as {} taken to mean no reading", odd.sentinel));
+  warn(odd.zeros, "reading", " of exactly 0 kept; if that means no reading, give --missing 0");
+  warn(odd.negatives, "negative reading", " kept; if such a value means no reading, give it with --missing");
+}
+
+std::string name_of(const Device& device, const Measure& measure) {
+  return device.name.empty() ? measure.name.text : device.name + " " + measure.name.text;
+}
+
+void report_frozen(const Channels& channels, Remarks& remarks) {
+  std::string first;
+  std::size_t count = 0;
+  for (const Device& device : channels.devices) {
+    for (std::size_t at = 0; at < device.watches.size(); ++at) {
+      const Measure& measure = channels.measures[device.first_measure + at];
+      const std::string suspicion = measure.unit.unit.is_energy ? "" : device.watches[at].suspicion();
+      if (!suspicion.empty() && count++ == 0) first = quote(name_of(device, measure)) + " " + suspicion;
+    }
+  }
+  if (count == 0) return;
+  remarks.warnings.push_back(fmt::format("{}: the sensor may be frozen or stuck{}", first,
+                                         count > 1 ? fmt::format(", and so may {} more", count - 1) : ""));
+}
+
+std::vector<Part> parts_of(Channels& channels, const Layout& layout, const TraceOptions& options,
+                           Remarks& remarks) {
+  TimeOrder order{layout.time && layout.time->is_time_of_day(), layout.time && layout.time->is_local(),
+                  options.timezone};
+  std::vector<Part> parts;
+  for (Device& device : channels.devices) {
+    for (Channel& channel : device.channels) {
+      const Measure& measure = channels.measures[channel.measure];
+      const std::string name = name_of(device, measure);
+      PackedSeries series =
+          layout.time ? layout.time->corrected(std::move(channel.series)) : std::move(channel.series);
+      const bool rises = channel.rises && !(layout.time && layout.time->is_provisional());
+      if (!series.empty()) series = order.arranged(std::move(series), rises);
+      if (!series.empty() && measure.unit.unit.is_energy)
+        series = power_from_energy(series, options, remarks);
+      if (series.empty()) {
+        throw InputError{
+            fmt::format("{} has no usable readings, so there is no total; see --column", quote(name))};
+      }
+      parts.push_back({name, std::move(series)});
+    }
+  }
+  order.report(remarks);
+  return parts;
+}
+
+}  // namespace
+
+FileTotal read_file_total(const std::string& path, const TraceOptions& options, Remarks& remarks) {
+  const std::unique_ptr<Table> table = open_table(path);
+  const std::vector<Column> columns = study_columns(table->head(), options);
+  remarks.notes.push_back("format: " + table->head().format);
+  Layout layout = find_layout(columns, options, remarks);
+  check_decimal_marks(layout, remarks);
+  if (options.interval)
+    remarks.notes.push_back(
+        fmt::format("time: samples are {} apart, from --interval", to_string(*options.interval)));
+
+  Channels channels = read_channels(*table, layout, options);
+  if (layout.time) layout.time->settle(remarks);
+  if (layout.metric != nullptr || layout.unit != nullptr)
+    choose_metrics(channels, layout.metric != nullptr ? options : TraceOptions{.unit = options.unit},
+                   remarks);
+  prefer_total_rows(channels, remarks);
+  report_oddities(channels, remarks);
+  if (channels.devices.empty()) throw InputError{"has no readings"};
+  report_power(channels, layout, columns, remarks);
+  report_frozen(channels, remarks);
+
+  Trace::Clock clock = layout.time ? layout.time->clock() : Trace::Clock::elapsed;
+  if (clock == Trace::Clock::local && !options.timezone.empty()) clock = Trace::Clock::utc;
+  return {total_of(parts_of(channels, layout, options, remarks), remarks), clock};
+}
+
+}  // namespace dimmer::sensors

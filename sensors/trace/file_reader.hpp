@@ -1,0 +1,18 @@
+// One file, from its bytes to its total power.
+#pragma once
+
+#include "model/trace.hpp"
+#include "sensors/trace/remarks.hpp"
+#include "sensors/trace/trace_options.hpp"
+
+namespace dimmer::sensors {
+
+struct FileTotal {
+  PackedSeries watts;  ///< not empty, and at strictly rising times
+  Trace::Clock clock = Trace::Clock::elapsed;
+};
+
+/// Throws InputError, without the path.
+FileTotal read_file_total(const std::string& path, const TraceOptions& options, Remarks& remarks);
+
+}  // namespace dimmer::sensors

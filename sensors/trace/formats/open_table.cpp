@@ -1,0 +1,16 @@
+#include "sensors/trace/formats/open_table.hpp"
+
+#include "sensors/trace/formats/record_table.hpp"
+
+namespace dimmer::sensors {
+
+std::unique_ptr<Table> open_table(const std::string& path) {
+  TextSource source = TextSource::open(path);
+  const std::string_view head = source.head();
+  if (head.find(mlperf_mark) != std::string_view::npos) return open_mlperf_log(std::move(source));
+  if (is_json(head)) return open_json(std::move(source));
+  if (is_scrape(head)) return open_scrape(std::move(source));
+  return open_text_table(std::move(source));
+}
+
+}  // namespace dimmer::sensors

@@ -1,0 +1,43 @@
+// Formats whose rows name their own cells, shown as tables.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "sensors/trace/text/table.hpp"
+
+namespace dimmer::sensors {
+
+struct Record {
+  std::vector<std::pair<std::string, std::string>> fields;
+  std::size_t number = 0;  ///< of its line, or in its list
+  bool broken = false;
+};
+
+/// Fills in the next record; false at the end.
+using RecordSource = std::function<bool(Record&)>;
+
+/// The columns are the keys of the first records. `counted` is what a record's number counts, such as "line".
+std::unique_ptr<Table> make_record_table(std::string format, std::string counted, RecordSource source);
+
+/// One series of Prometheus's data model.
+struct MetricSeries {
+  std::string name;
+  std::map<std::string, std::string> labels;
+
+  /// With the keys "metric" and "device".
+  Record record() const;
+};
+
+constexpr std::string_view mlperf_mark = ":::MLLOG";
+std::unique_ptr<Table> open_mlperf_log(TextSource source);
+
+/// JSON Lines, an array of records, or a reply of Prometheus's query API.
+bool is_json(std::string_view head);
+std::unique_ptr<Table> open_json(TextSource source);
+
+/// Prometheus's text format, as an exporter serves it.
+bool is_scrape(std::string_view head);
+std::unique_ptr<Table> open_scrape(TextSource source);
+
+}  // namespace dimmer::sensors

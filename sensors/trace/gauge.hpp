@@ -1,0 +1,94 @@
+// One stream of cells made into readings: its unit, its values that mean "no reading", and whether it is
+// frozen.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "sensors/trace/column.hpp"
+#include "sensors/trace/remarks.hpp"
+#include "sensors/trace/text/number_text.hpp"
+
+namespace dimmer::sensors {
+
+struct UnitChoice {
+  ReadingUnit unit;
+  std::string warning;
+  std::string refusal;  ///< if not empty, the readings can't be used
+};
+
+/// From --unit, the name, or the title above the table; otherwise watts. `values` are some readings.
+UnitChoice choose_unit(const ColumnName& name, const std::vector<double>& values, const std::string& preamble,
+                       const TraceOptions& options);
+
+/// What was left out or looks odd, over all of a file's gauges.
+struct Oddities {
+  std::size_t missing = 0;
+  std::size_t sentinels = 0;
+  double sentinel = 0;  ///< the last one seen
+  std::size_t zeros = 0;
+  std::size_t negatives = 0;
+};
+
+class Gauge {
+ public:
+  enum class Outcome { reading, missing, garbled };
+
+  Gauge(ReadingUnit unit, char decimal, const std::vector<double>& sample,
+        const std::vector<double>& missing);
+
+  /// `value` is in watts, or for energy in kilojoules.
+  Outcome read(std::string_view cell, double& value, Oddities& oddities) {
+    if (!parse_plain_number(cell, decimal_, value) || !(value >= usual_low_ && value <= usual_high_)) {
+      return read_unusual(cell, value, oddities);
+    }
+    value *= scale_;
+    return Outcome::reading;
+  }
+
+  const ReadingUnit& unit() const { return unit_; }
+
+ private:
+  static constexpr double infinity = std::numeric_limits<double>::infinity();
+
+  Outcome read_unusual(std::string_view cell, double& value, Oddities& oddities);
+  bool is_sentinel(double value) const;
+  void widen(double value);
+
+  ReadingUnit unit_;
+  double scale_;
+  char decimal_;
+  std::vector<double> missing_;
+  double low_ = infinity;  ///< of the real readings so far
+  double high_ = -infinity;
+  double usual_low_ = infinity;  ///< readings in this range need no second look
+  double usual_high_ = -infinity;
+};
+
+/// A live sensor's last digit moves. One that never does, or stops for long, may be repeating an old reading.
+class FreezeWatch {
+ public:
+  void add(double value) {
+    run_ = value == last_ ? run_ + 1 : 1;
+    changes_ += run_ == 1 ? 1 : 0;
+    if (run_ > longest_ && value != 0) {
+      longest_ = run_;
+      held_ = value;
+    }
+    last_ = value;
+    ++count_;
+  }
+
+  /// Such as "stays at 46.19 W for all 12000 readings"; empty if it looks alive.
+  std::string suspicion() const;
+
+ private:
+  double last_ = NAN;
+  double held_ = 0;
+  std::size_t run_ = 0;
+  std::size_t longest_ = 0;
+  std::size_t changes_ = 0;
+  std::size_t count_ = 0;
+};
+
+}  // namespace dimmer::sensors

@@ -1,0 +1,151 @@
+#include "sensors/trace/layout.hpp"
+
+#include <fmt/core.h>
+
+#include "model/error.hpp"
+#include "sensors/trace/power_choice.hpp"
+#include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/time_columns.hpp"
+
+namespace dimmer::sensors {
+namespace {
+
+using Columns = std::vector<const Column*>;
+
+Columns without(Columns columns, const Columns& taken) {
+  std::erase_if(columns,
+                [&](const Column* column) { return std::ranges::find(taken, column) != taken.end(); });
+  return columns;
+}
+
+Columns without_sorted(const Columns& columns, const Columns& taken) {
+  Columns rest;
+  std::ranges::set_difference(columns, taken, std::back_inserter(rest));
+  return rest;
+}
+
+std::vector<Micros> sample_times(TimeReader reader, const std::vector<Column>& columns) {
+  std::vector<Micros> times;
+  Cells cells(columns.size());
+  for (std::size_t row = 0; row < columns.front().cells.size(); ++row) {
+    for (const Column& column : columns) cells[column.index] = column.cells[row];
+    Micros time = 0;
+    times.push_back(reader.read(cells, time) || times.empty() ? time : times.back());
+  }
+  return times;
+}
+
+/// 0, 1, 2... as pandas and R write down the side.
+bool counts_rows(const Column& column) {
+  for (std::size_t row = 1; row < column.values.size(); ++row) {
+    if (std::abs(column.values[row] - column.values[row - 1]) != 1) return false;
+  }
+  return column.values.size() > 2 && column.index == 0;
+}
+
+/// A column called "value", and beside it one that says of what.
+void find_metric(const Columns& free, Layout& layout) {
+  for (const Column* column : free) {
+    if (column->content != Content::text) continue;
+    if (is_among(lower_case(column->name.text), "unit units uom einheit")) layout.unit = column;
+  }
+  const auto value = std::ranges::find_if(free, [](const Column* column) {
+    return column->name.words.size() == 1 && !column->name.unit &&
+           column->name.has_any("value reading val wert") && column->content != Content::text;
+  });
+  if (value == free.end()) return;
+  for (const std::string_view words :
+       {"metric field quantity parameter variable", "measurement sensor tag point key type name"}) {
+    for (const Column* column : free) {
+      if (layout.metric != nullptr || column->content != Content::text || !column->name.has_any(words))
+        continue;
+      const bool says_what = column->name.has_any("metric field") ||
+                             std::ranges::any_of(column->cells, [](std::string_view cell) {
+                               const Meaning meaning = ColumnName{cell}.meaning;
+                               return meaning == Meaning::power || meaning == Meaning::energy;
+                             });
+      if (says_what) layout.metric = column;
+    }
+  }
+  if (layout.metric != nullptr || layout.unit != nullptr) layout.values = {*value};
+}
+
+Columns choose_values(const Columns& free, const TraceOptions& options, Remarks& remarks) {
+  Columns numeric;
+  std::vector<Candidate> candidates;
+  for (const Column* column : free) {
+    const bool is_power = column->name.meaning == Meaning::power || column->name.meaning == Meaning::energy;
+    const bool is_blank = column->content != Content::numbers;
+    if (is_blank && (!is_power || (column->content != Content::nothing && !column->name.unit))) continue;
+    if (!is_power && free.size() > 1 && counts_rows(*column)) continue;
+    numeric.push_back(column);
+    candidates.push_back({column->name, column->values, is_blank});
+  }
+  Columns values;
+  for (const std::size_t at : choose_power(candidates, options, remarks)) values.push_back(numeric[at]);
+  if (values.empty()) {
+    throw InputError{
+        free.empty()
+            ? "has a time but no readings"
+            : fmt::format("none of {} looks like power or energy; name the one that is with --column",
+                          listed(names_of(free)))};
+  }
+  if (values.size() > 1 && !values[0]->is_named && !values[0]->name.unit) {
+    throw InputError{
+        fmt::format("has no header to say which of {} are power; give their numbers with --column",
+                    listed(names_of(values)))};
+  }
+  return values;
+}
+
+}  // namespace
+
+Layout find_layout(const std::vector<Column>& columns, const TraceOptions& options, Remarks& remarks) {
+  Layout layout;
+  const Columns time = find_time_columns(columns, options);
+  std::vector<Micros> times;
+  if (!time.empty() && !options.interval) {
+    times = sample_times(layout.time.emplace(time, options, remarks), columns);
+  } else if (!time.empty()) {
+    remarks.warnings.push_back(
+        fmt::format("--interval is used in place of the times in {}", listed(names_of(time))));
+  }
+  Columns free;
+  for (const Column& column : columns) free.push_back(&column);
+  free = without(free, time);
+
+  find_metric(free, layout);
+  free = without(free, {layout.metric, layout.unit});
+  if (!options.columns.empty() && layout.metric == nullptr) {
+    layout.values = find_columns(columns, "--column", options.columns);
+    if (options.columns.size() == 1 && layout.values.size() > 1) layout.values = without(layout.values, time);
+  }
+  // Named power goes first, so that it is never taken for an id; unexplained numbers go last, for the same
+  // reason.
+  Columns maybe_ids = without_sorted(free, layout.values);
+  std::erase_if(maybe_ids, [](const Column* column) {
+    return column->content == Content::numbers && (column->name.unit || column->name.has_any(power_words));
+  });
+  const bool has_named_power = !layout.values.empty() || maybe_ids.size() < free.size();
+  if (!has_named_power && !maybe_ids.empty() && maybe_ids.back()->content == Content::numbers)
+    maybe_ids.pop_back();
+  if (!options.device_columns.empty()) {
+    layout.device_keys = find_columns(columns, "--device-column", options.device_columns);
+  } else if (!options.devices) {
+    layout.device_keys = find_device_columns(maybe_ids, times);
+  }
+  if (layout.values.empty())
+    layout.values = choose_values(without(free, layout.device_keys), options, remarks);
+
+  const auto is_constant = [](const Column* key) {
+    return std::ranges::count(key->cells, key->cells.front()) == std::ssize(key->cells);
+  };
+  if (layout.metric == nullptr && layout.unit == nullptr &&
+      std::ranges::all_of(layout.device_keys, is_constant)) {
+    layout.turns = find_turns(*layout.values.front(), times, options);
+    if (layout.turns.devices > 1) layout.device_keys.clear();
+  }
+  return layout;
+}
+
+}  // namespace dimmer::sensors

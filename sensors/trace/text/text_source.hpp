@@ -1,0 +1,68 @@
+// A file's lines, read through a small buffer: gzip is inflated, UTF-16 becomes UTF-8, and a BOM is dropped.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace dimmer::sensors {
+
+class TextSource {
+ public:
+  static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
+
+  /// "-" is standard input. Throws InputError, without the path, if it can't be opened or is not text.
+  static TextSource open(const std::string& path);
+  explicit TextSource(std::string text);
+  TextSource(TextSource&&) noexcept;
+  ~TextSource();
+
+  /// About the first megabyte, in whole lines unless one is overlong. Only before the first next_line().
+  std::string_view head();
+
+  /// Without its line end, and good until the next call. Throws InputError for an overlong line.
+  std::optional<std::string_view> next_line() {
+    const void* found = std::memchr(buffer_.data() + next_, line_end_, buffer_.size() - next_);
+    if (found == nullptr) return line_past_buffer();
+    return take_line(static_cast<std::size_t>(static_cast<const char*>(found) - buffer_.data()), 1);
+  }
+
+  /// All that is left. Throws InputError if that is more than `max_bytes`.
+  std::string rest(std::size_t max_bytes);
+
+  /// Of the line last given, from 1.
+  std::size_t line_number() const { return line_number_; }
+  /// Whether that line was the last and had no line end, as when a log is cut short.
+  bool ended_abruptly() const { return ended_abruptly_; }
+  /// False until a quote has been read, so that most files can skip looking for them.
+  bool has_quotes() const { return has_quotes_; }
+
+ private:
+  class Bytes;
+
+  std::string_view take_line(std::size_t end, std::size_t end_bytes) {
+    std::string_view line{buffer_.data() + next_, end - next_};
+    next_ = end + end_bytes;
+    ++line_number_;
+    if (line.size() > max_line_bytes) refuse_long_line(line_number_);
+    while (line.ends_with('\r')) line.remove_suffix(1);
+    return line;
+  }
+
+  [[noreturn]] static void refuse_long_line(std::size_t number);
+  std::optional<std::string_view> line_past_buffer();
+  bool read_more();
+  void look_at_start();
+
+  std::unique_ptr<Bytes> bytes_;
+  std::string buffer_;
+  std::size_t next_ = 0;
+  std::size_t line_number_ = 0;
+  char line_end_ = '\n';
+  bool ended_abruptly_ = false;
+  bool has_quotes_ = false;
+};
+
+}  // namespace dimmer::sensors

@@ -1,0 +1,133 @@
+#include "sensors/trace/time_columns.hpp"
+
+#include <functional>
+#include <numeric>
+
+#include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/text/time_text.hpp"
+
+namespace dimmer::sensors {
+namespace {
+
+using Columns = std::vector<const Column*>;
+
+/// Nine steps in ten go the same way.
+bool runs_one_way(const Column& column) {
+  std::size_t ups = 0;
+  std::size_t downs = 0;
+  for (std::size_t row = 1; row < column.values.size(); ++row) {
+    ups += column.values[row] > column.values[row - 1] ? 1 : 0;
+    downs += column.values[row] < column.values[row - 1] ? 1 : 0;
+  }
+  return ups + downs > 0 && 10 * std::min(ups, downs) <= ups + downs;
+}
+
+bool is_epoch(const Column& column) {
+  const double value = column.values.front();
+  for (const double scale : {1.0, 1e3, 1e6, 1e9}) {
+    if (value > 9e8 * scale && value < 2.5e9 * scale) return true;
+  }
+  return false;
+}
+
+bool varies(const Column& column) {
+  return std::ranges::any_of(column.cells,
+                             [&](std::string_view cell) { return cell != column.cells.front(); });
+}
+
+/// The best of those that pass: one that varies and is named for time, else one that varies, else any.
+template <class Test>
+const Column* best(const std::vector<Column>& columns, Test test) {
+  const auto merit = [](const Column& column) {
+    return std::pair{varies(column), column.name.is_about_time()};
+  };
+  const Column* found = nullptr;
+  for (const Column& column : columns) {
+    if (test(column) && (found == nullptr || merit(column) > merit(*found))) found = &column;
+  }
+  return found;
+}
+
+/// Appends the columns with these names, as far as they go.
+void add_parts(Columns& found, const std::vector<Column>& columns,
+               std::initializer_list<std::string_view> parts) {
+  for (const std::string_view names : parts) {
+    const Column* part = best(columns, [&](const Column& column) {
+      return column.content == Content::numbers && is_among(lower_case(column.name.text), names);
+    });
+    if (part == nullptr) return;
+    found.push_back(part);
+  }
+}
+
+Columns find_calendar(const std::vector<Column>& columns) {
+  const Column* stamps =
+      best(columns, [](const Column& column) { return column.content == Content::stamps; });
+  const Column* clocks =
+      best(columns, [](const Column& column) { return column.content == Content::clocks; });
+  const Column* dates = best(columns, [](const Column& column) {
+    const bool compact = column.content == Content::numbers && column.name.has_any("date datum day") &&
+                         column.cells.front().size() == 8 && parse_stamp(column.cells.front());
+    return column.content == Content::dates || compact;
+  });
+  if (stamps != nullptr && (varies(*stamps) || clocks == nullptr)) return {stamps};
+  if (clocks != nullptr) return dates != nullptr ? Columns{dates, clocks} : Columns{clocks};
+  Columns found;
+  if (dates != nullptr) {
+    found = {dates};
+  } else {
+    add_parts(found, columns, {"year", "month", "day"});
+    if (found.size() < 3) return {};
+  }
+  add_parts(found, columns, {"hour", "minute min", "second sec"});
+  return found;
+}
+
+const Column* find_numeric(const std::vector<Column>& columns) {
+  const auto is_named = [](const Column& column) {
+    return column.content == Content::numbers && column.name.is_about_time();
+  };
+  const Column* found =
+      best(columns, [&](const Column& column) { return is_named(column) && is_epoch(column); });
+  if (found == nullptr)
+    found = best(columns, [&](const Column& column) { return is_named(column) && runs_one_way(column); });
+  if (found != nullptr) return found;
+  found = best(columns, [&](const Column& column) {
+    const bool could_be = column.name.meaning == Meaning::unknown && column.content == Content::numbers;
+    return could_be && columns.size() > 1 && is_epoch(column);
+  });
+  if (found != nullptr) return found;
+  // "reading-time" or "step_time" is how long something took, but a bare "time" is the time in any order.
+  return best(columns, [&](const Column& column) {
+    const bool bare =
+        column.name.words.size() == (column.name.time_unit() && column.name.words.size() > 1 ? 2U : 1U);
+    return is_named(column) && bare;
+  });
+}
+
+}  // namespace
+
+std::vector<const Column*> find_time_columns(const std::vector<Column>& columns,
+                                             const TraceOptions& options) {
+  if (!options.time_column.empty()) return find_columns(columns, "--time-column", {options.time_column});
+  const Columns calendar = find_calendar(columns);
+  const Column* numeric = find_numeric(columns);
+  if (!calendar.empty()) {
+    // A clock that is coarser than the sampling gives way to a count of seconds beside it.
+    const auto repeats = [](const Column* column) {
+      return std::inner_product(column->cells.begin() + 1, column->cells.end(), column->cells.begin(), 0L,
+                                std::plus{}, std::equal_to{});
+    };
+    const bool finer = numeric != nullptr && runs_one_way(*numeric) &&
+                       !std::ranges::count(calendar, numeric) &&
+                       2 * repeats(numeric) < repeats(calendar.back());
+    if (!finer) return calendar;
+  }
+  if (numeric != nullptr) return {numeric};
+  const Column& first = columns.front();
+  const bool has_no_header = std::ranges::none_of(columns, &Column::is_named);
+  if (has_no_header && !options.interval && columns.size() > 1 && runs_one_way(first)) return {&first};
+  return {};
+}
+
+}  // namespace dimmer::sensors

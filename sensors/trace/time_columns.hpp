@@ -1,0 +1,10 @@
+#pragma once
+
+#include "sensors/trace/column.hpp"
+
+namespace dimmer::sensors {
+
+/// The column that holds the time, or those that do together, the date first. Empty if there is none.
+std::vector<const Column*> find_time_columns(const std::vector<Column>& columns, const TraceOptions& options);
+
+}  // namespace dimmer::sensors
