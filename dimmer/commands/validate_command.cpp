@@ -6,6 +6,7 @@
 #include "dimmer/config/job_file.hpp"
 #include "dimmer/config/site_file.hpp"
 #include "dimmer/config/survey_report.hpp"
+#include "dimmer/equipment/equipment.hpp"
 
 namespace dimmer::commands {
 namespace {
@@ -22,7 +23,9 @@ cli::Exit validate(const ValidateArguments& arguments) {
   if (arguments.file.has_value() == arguments.site.has_value()) {
     throw InputError{"name one site file, like: dimmer validate site.json"};
   }
-  const config::SiteFile file = config::load_site_file(arguments.file ? *arguments.file : *arguments.site);
+  const std::string& path = arguments.file ? *arguments.file : *arguments.site;
+  const config::SiteFile file = config::load_site_file(path);
+  const std::size_t drivers = equipment::Equipment{file, {.site_path = path}}.health().size();
   const Site& site = file.site;
   std::optional<std::size_t> jobs;
   if (arguments.jobs) jobs = config::load_jobs_file(*arguments.jobs, site, file.names).size();
@@ -36,6 +39,8 @@ cli::Exit validate(const ValidateArguments& arguments) {
   const std::vector<std::string> warnings = config::warnings_about(site, survey);
   for (const std::string& warning : warnings) fmt::print("warning: {}\n", warning);
   fmt::print("The site file is valid{}.\n", warnings.empty() ? "" : ", with warnings");
+  if (drivers > 0)
+    fmt::print("It has {} driver{}, which `dimmer probe` tries.\n", drivers, drivers == 1 ? "" : "s");
   if (jobs) fmt::print("The jobs file is valid, with {} job{}.\n", *jobs, *jobs == 1 ? "" : "s");
   return cli::Exit::done;
 }

@@ -122,15 +122,11 @@ wire::Gauge& Channels::cap_of(HostIndex host) {
 void Channels::total_rack(RackIndex rack, Measure measure) {
   const int hosts = site_.platform_of(rack).hosts;
   Channel total;
-  if (measure == Measure::power && rest_of_rack_.contains(rack)) {
-    total.constant = rest_of_rack_[rack].si();
-  } else if (measure == Measure::power && hosts > 1) {
-    return;
-  }
   for (int i = 0; i < hosts; ++i) {
     const auto host = channels_.find({{Scope::host, site_.racks[rack].first_host + i}, measure});
     if (host == channels_.end()) return;
     total.parts.insert(total.parts.end(), host->second.parts.begin(), host->second.parts.end());
+    total.constant += host->second.constant;
   }
   channels_.try_emplace({{Scope::rack, rack}, measure}, std::move(total));
 }

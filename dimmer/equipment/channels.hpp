@@ -32,8 +32,10 @@ class Channels {
   wire::Gauge& add(Target target, Measure measure, double scale = 1, bool counter = false);
   /// The one gauge that a host's sensor and its actuator both report to.
   wire::Gauge& cap_of(HostIndex host);
-  /// What a rack draws besides its hosts. Without this, several hosts' power is not taken for the rack's.
-  void set_rest_of_rack(RackIndex rack, Watts rest) { rest_of_rack_[rack] = rest; }
+  /// A part of its power that no sensor sees.
+  void add_unmeasured(Target target, Watts power) {
+    channels_[{target, Measure::power}].constant += power.si();
+  }
 
   /// Once all gauges are added: gives each rack the totals that it has no sensor for, if all its hosts do.
   void total_racks();
@@ -61,7 +63,6 @@ class Channels {
   std::deque<wire::Gauge> gauges_;
   std::map<Key, Channel> channels_;
   std::map<HostIndex, wire::Gauge*> caps_;
-  std::map<RackIndex, Watts> rest_of_rack_;
   std::map<StoreIndex, SignCheck> sign_checks_;
   wire::Latest<std::vector<StoreIndex>> reversed_;
 };

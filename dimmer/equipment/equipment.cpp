@@ -40,14 +40,6 @@ void add_signal(Rig& rig, const Entry& entry) {
   add_openadr_signal(rig, entry);
 }
 
-/// Each BMC takes two, and the usual soft limit is 1024.
-void allow_many_sockets() {
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 bool is_same(const Limit& a, const Limit& b) {
   return a.id == b.id && a.device == b.device && a.power == b.power && a.from == b.from &&
          a.until == b.until && a.emergency == b.emergency;
@@ -71,6 +63,13 @@ DriverHealth health_of(const Mounted& mounted, Time now) {
 }
 
 }  // namespace
+
+void allow_many_sockets() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 struct Equipment::State {
   State(const Site& site, Options its_options) : options(std::move(its_options)), rig(site) {}

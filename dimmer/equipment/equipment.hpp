@@ -74,4 +74,7 @@ class Equipment {
   std::unique_ptr<State> state_;
 };
 
+/// Raises this process's limit on open files: each BMC takes two, and the usual limit is 1024.
+void allow_many_sockets();
+
 }  // namespace dimmer::equipment

@@ -74,19 +74,19 @@ void add_redfish_sensor(Rig& rig, const Entry& entry) {
 void add_tray_sensor(Rig& rig, const Entry& entry) {
   entry.only_keys({target_keys, bmc_keys, {"input", "rest_of_rack"}});
   const auto input = entry.node().optional("input");
-  const auto rest = entry.node().optional("rest_of_rack");
-  const bool reads_input = !input || !input->is_bool() || input->boolean();
+  // Hosts' power is taken to add up to their rack's, so it is read only if the difference is given.
+  const auto rest = input ? entry.node().required("rest_of_rack") : entry.node().optional("rest_of_rack");
   for (Placement& host : entry.placements({Scope::host})) {
     Shared<Session>& bmc = bmc_of(rig, entry, host);
-    const sensors::Tray tray{.gpus = static_cast<std::size_t>(platform_of(rig, host).gpus_per_host),
-                             .input_path = input && !input->is_bool()
-                                               ? read_path(*input, host)
-                                               : "/redfish/v1/Chassis/Chassis_0/EnvironmentMetrics",
-                             .input = reads_input ? &rig.channels.add(host.target, Measure::power) : nullptr,
-                             .gpu_power = rig.channels.add(host.target, Measure::gpu_power),
-                             .gpu_cap = rig.channels.cap_of(host.target.index)};
+    const Platform& platform = platform_of(rig, host);
+    const sensors::Tray tray{
+        .gpus = static_cast<std::size_t>(platform.gpus_per_host),
+        .input_path = input ? read_path(*input, host) : "/redfish/v1/Chassis/Chassis_0/EnvironmentMetrics",
+        .input = rest ? &rig.channels.add(host.target, Measure::power) : nullptr,
+        .gpu_power = rig.channels.add(host.target, Measure::gpu_power),
+        .gpu_cap = rig.channels.cap_of(host.target.index)};
     rig.mount(entry, host, *bmc.loop, sensors::redfish_tray(*bmc.client, tray));
-    if (rest) rig.channels.set_rest_of_rack(rig.site.rack_of(host.target.index), rest->quantity(0_W, 1_MW));
+    if (rest) rig.channels.add_unmeasured(host.target, rest->quantity(0_W, 1_MW) / platform.hosts);
   }
 }
 
