@@ -1,0 +1,144 @@
+#include "dimmer/agent/agent.hpp"
+
+#include <chrono>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "dimmer/agent/memory.hpp"
+#include "dimmer/equipment/interruption.hpp"
+#include "model/error.hpp"
+#include "model/quantity_text.hpp"
+
+namespace dimmer::agent {
+namespace {
+
+using wire::monotonic_now;
+
+class Agent {
+ public:
+  explicit Agent(const AgentOptions& options)
+      : options_(options),
+        memory_(std::make_shared<Memory>(options.state)),
+        gpus_(options.library,
+              {.at_least = options.gpus ? static_cast<std::size_t>(*options.gpus) : memory_->gpus(),
+               .read_only = options.read_only,
+               .glide = options.glide,
+               .own_limit = [memory = memory_](const std::string& uuid,
+                                               Watts found) { return memory->own_limit(uuid, found); },
+               .log = options.link.log}),
+        safe_cap_(memory_->safe_cap() ? memory_->safe_cap() : options.safe_cap) {
+    memory_->set_gpus(gpus_.count());
+  }
+
+  void run(const equipment::Interruption& interruption) {
+    log(fmt::format("host {} has {} GPUs; its daemon is {}", options_.link.host, gpus_.count(),
+                    options_.link.daemon.origin()));
+    {
+      const DaemonLink link{gpus_, options_.link};
+      while (!interruption.wait(200_ms)) watch(link.heard());
+      watch(link.heard());
+    }
+    if (safe_cap_ && !options_.read_only) come_down();
+  }
+
+ private:
+  enum class Standing { waiting, shadow, commanded, alone };
+
+  void log(const std::string& line) const { options_.link.log(line); }
+
+  void watch(const std::optional<Heard>& heard) {
+    if (gpus_.is_forbidden()) {
+      throw InputError{"this user may not set GPU power limits; run the agent as root, or with --read-only"};
+    }
+    if (heard) {
+      last_ = heard->order ? heard->order->command : GpuCommand{.cap = Watts::unbounded()};
+      remember(heard->order ? std::optional{last_.safe_cap} : std::nullopt);
+      stand(!heard->order                 ? Standing::shadow
+            : heard->order->has_expired() ? Standing::alone
+                                          : Standing::commanded);
+    } else if (safe_cap_ && standing_ == Standing::waiting && monotonic_now() - began_ > options_.grace) {
+      fall_back();
+      stand(Standing::alone);
+    }
+    if (const long drifts = gpus_.drifts(); std::exchange(drifts_, drifts) != drifts) {
+      log("something else changed a GPU's limit; it has been set again");
+    }
+    if (gpus_.is_averaged() && !std::exchange(said_averaged_, true)) {
+      log("this driver gives power as a mean, which understates fast ramps");
+    }
+  }
+
+  void remember(std::optional<Watts> safe_cap) {
+    safe_cap_ = safe_cap;
+    try {
+      memory_->set_safe_cap(safe_cap);
+    } catch (const InputError& error) {
+      // A full disk is no reason to stop capping.
+      log(error.what());
+    }
+  }
+
+  void stand(Standing standing) {
+    if (std::exchange(standing_, standing) == standing) return;
+    if (standing == Standing::shadow) log("the daemon is in shadow mode; no cap is set");
+    if (standing == Standing::commanded) log("following the daemon's commands");
+    if (standing == Standing::alone)
+      log("no fresh commands; gliding to the safe cap of " + to_string(*safe_cap_));
+  }
+
+  void fall_back() {
+    last_.safe_cap = *safe_cap_;
+    gpus_.order({{last_, Time::long_ago()}});
+  }
+
+  /// Caps outlive the agent, so it leaves only safe ones behind.
+  void come_down() {
+    log("stopping, once no cap is above " + to_string(*safe_cap_));
+    fall_back();
+    const Watts highest = gpus_.highest_cap().value_or(Sample<Watts>{2_kW}).value;
+    const Time deadline = monotonic_now() + (highest - *safe_cap_) / options_.glide + 5_s;
+    while (!gpus_.has_come_down_to(*safe_cap_) && monotonic_now() < deadline) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    }
+  }
+
+  const AgentOptions& options_;
+  std::shared_ptr<Memory> memory_;
+  HostGpus gpus_;
+  std::optional<Watts> safe_cap_;
+  GpuCommand last_{.cap = Watts::unbounded()};
+  Time began_ = monotonic_now();
+  Standing standing_ = Standing::waiting;
+  long drifts_ = 0;
+  bool said_averaged_ = false;
+};
+
+}  // namespace
+
+void run_agent(const AgentOptions& options) {
+  const equipment::Interruption interruption;
+  Agent{options}.run(interruption);
+}
+
+bool release_gpus(const AgentOptions& options) {
+  Memory memory{options.state};
+  const wire::nvml::Library library{options.library};
+  bool all = true;
+  for (const auto& [uuid, limit] : memory.own_limits()) {
+    try {
+      const wire::nvml::Gpu gpu{library, uuid};
+      gpu.set_limit(limit);
+      if (gpu.smoothing()) gpu.stop_smoothing();
+      options.link.log(uuid + ": back at " + to_string(limit));
+    } catch (const wire::DeviceFault& fault) {
+      options.link.log(uuid + ": " + fault.what());
+      all = false;
+    }
+  }
+  if (memory.own_limits().empty()) options.link.log("no limit is on record in " + quote(options.state));
+  if (all) memory.forget_limits();
+  return all;
+}
+
+}  // namespace dimmer::agent

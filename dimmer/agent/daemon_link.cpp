@@ -1,0 +1,127 @@
+#include "dimmer/agent/daemon_link.hpp"
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "dimmer/json/output.hpp"
+#include "model/error.hpp"
+#include "wire/http/endpoint.hpp"
+
+namespace dimmer::agent {
+namespace {
+
+namespace http = wire::http;
+using http::number_at;
+using wire::Task;
+
+constexpr Seconds timeout = 3_s;
+constexpr Seconds sample_every = 100_ms;
+/// Older figures are left out of a report, which has one age for them all.
+constexpr Seconds worth_reporting = 2_s;
+
+GpuCommand command_for(const nlohmann::json& commands, const std::string& host) {
+  const nlohmann::json& racks = http::value_at(commands, "/racks");
+  if (!racks.is_array() || racks.size() != 1)
+    throw wire::DeviceFault{"the commands are not for this host's rack alone"};
+  const nlohmann::json* entry = &racks[0];
+  for (const nlohmann::json& exception : http::value_at(racks[0], "/hosts")) {
+    if (http::text_at(exception, "/id") == host) entry = &exception;
+  }
+  const auto cap = number_at(*entry, "/gpu_cap_w");
+  const auto safe_cap = number_at(*entry, "/safe_cap_w");
+  if (!cap || !safe_cap) throw wire::DeviceFault{"the commands lack a cap or a safe cap"};
+  return {Watts{*cap}, Watts{*safe_cap}, Watts{number_at(*entry, "/gpu_floor_w").value_or(0)},
+          Seconds{number_at(*entry, "/gpu_hold_s").value_or(0)},
+          WattsPerSecond{number_at(*entry, "/gpu_fall_w_per_s").value_or(0)}};
+}
+
+}  // namespace
+
+class DaemonLink::Errand : public wire::Driver {
+ public:
+  Errand(DaemonLink& link, Task<> (DaemonLink::*errand)()) : link_(link), errand_(errand) {}
+  Task<> poll() override { return (link_.*errand_)(); }
+
+ private:
+  DaemonLink& link_;
+  Task<> (DaemonLink::*errand_)();
+};
+
+DaemonLink::DaemonLink(HostGpus& gpus, LinkOptions options)
+    : gpus_(gpus),
+      options_(std::move(options)),
+      client_(loop_, options_.daemon, {.ca_file = options_.ca_file}) {
+  add_errand(&DaemonLink::sample, sample_every, "sampling");
+  add_errand(&DaemonLink::report, options_.interval, "reporting to the daemon");
+  add_errand(&DaemonLink::fetch, options_.interval, "fetching commands");
+  loop_.start();
+}
+
+void DaemonLink::add_errand(Task<> (DaemonLink::*errand)(), Seconds interval, const std::string& what) {
+  wire::Driver& driver = *errands_.emplace_back(std::make_unique<Errand>(*this, errand));
+  const auto listener = [this, what](const std::string& error) {
+    options_.log(what + ": " + (error.empty() ? "working again" : error));
+  };
+  pollers_.emplace_back(std::make_unique<wire::Poller>(loop_, driver, interval, listener))->start();
+}
+
+Task<http::Response> DaemonLink::call(http::Request request) {
+  request.target = options_.daemon.below(request.target);
+  request.headers = {{"Authorization", "Bearer " + options_.token.reveal()},
+                     {"Content-Type", "application/json"}};
+  const http::Response response = co_await http::exchange(client_, request, timeout);
+  if (response.status / 100 == 2) co_return response;
+  const std::string detail = http::text_at(nlohmann::json::parse(response.body, nullptr, false), "/detail");
+  throw wire::DeviceFault{fmt::format("HTTP {} {}", response.status, detail)};
+}
+
+Task<> DaemonLink::sample() {
+  const Reading<Watts> power = gpus_.power();
+  if (!power || power->at == sampled_) co_return;
+  // After an outage, the mean is of the present and not of the whole gap.
+  if (samples_ * sample_every > 2 * options_.interval) power_sum_ = 0_W, samples_ = 0;
+  power_sum_ += power->value;
+  ++samples_;
+  sampled_ = power->at;
+}
+
+Task<> DaemonLink::report() {
+  const Time now = wire::monotonic_now();
+  std::string figures;
+  Time oldest = now;
+  if (const int samples = std::exchange(samples_, 0); samples > 0 && now - sampled_ < worth_reporting) {
+    figures += fmt::format(R"(,"gpu_power_w":{:.3f})", (power_sum_ / samples).si());
+    oldest = sampled_;
+  }
+  power_sum_ = 0_W;
+  if (const Reading<Watts> cap = gpus_.highest_cap(); cap && now - cap->at < worth_reporting) {
+    figures += fmt::format(R"(,"gpu_cap_w":{})", cap->value.si());
+    oldest = std::min(oldest, cap->at);
+  }
+  if (figures.empty()) co_return;
+  const http::Request request{
+      .method = "POST",
+      .target = "/v1/telemetry",
+      .body = fmt::format(R"({{"hosts":[{{"id":{}{},"age_s":{:.3f}}}]}})",
+                          json::string_literal(options_.host), figures, (now - oldest).si())};
+  co_await call(request);
+}
+
+Task<> DaemonLink::fetch() {
+  const Time asked = wire::monotonic_now();
+  const http::Request request{.target = "/v1/commands?host=" + http::url_encode(options_.host)};
+  const http::Response response = co_await call(request);
+  const nlohmann::json commands = http::json_of(response, "the commands");
+  // A daemon whose loop has stalled still answers, with its last commands. They get no new lease.
+  if (step_time_ && step_time_ == number_at(commands, "/t_s")) co_return;
+  Heard heard;
+  if (number_at(commands, "/shadow") != 1) {
+    heard.order = {command_for(commands, options_.host),
+                   asked + Seconds{number_at(commands, "/valid_for_s").value_or(0)}};
+  }
+  step_time_ = number_at(commands, "/t_s");
+  heard_.set(heard);
+  gpus_.order(heard.order);
+}
+
+}  // namespace dimmer::agent
