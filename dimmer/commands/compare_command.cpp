@@ -1,0 +1,55 @@
+#include <memory>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "dimmer/compare/tables.hpp"
+#include "dimmer/json/output.hpp"
+#include "model/error.hpp"
+
+namespace dimmer::commands {
+namespace {
+
+struct CompareFlags {
+  compare::Request request;
+  bool json = false;
+  bool markdown = false;
+};
+
+/// Baselines are expected to break limits, so that is no cause for a failing status.
+cli::Exit print_comparison(const CompareFlags& flags) {
+  if (flags.json && flags.markdown) throw InputError{"choose one of --json and --markdown"};
+  const compare::Comparison comparison = compare::compare_policies(flags.request);
+  if (flags.json) {
+    json::print(compare::comparison_json(comparison));
+  } else {
+    fmt::print("{}", flags.markdown ? comparison_markdown(comparison) : comparison_text(comparison));
+  }
+  return cli::Exit::done;
+}
+
+}  // namespace
+
+void add_compare(cli::Command& program) {
+  const auto flags = std::make_shared<CompareFlags>();
+  compare::Request& request = flags->request;
+  cli::Command& command =
+      program.subcommand("compare", "Run every policy on one scenario, over several seeds");
+  command.option(
+      {.name = "SCENARIO", .help = "A scenario file, or the name of a built-in one", .required = true},
+      request.scenario);
+  command.option({.name = "--policy",
+                  .value_name = "NAME",
+                  .help = "Run only this one; may be repeated",
+                  .repeats = true},
+                 request.policies);
+  compare::add_batch_flags(command, request.batch);
+  command.option({"--duration", "TIME", "Simulate this long, such as 10min"}, request.overrides.duration);
+  command.option({"--step", "TIME", "The plant's step (default: 100ms)"}, request.overrides.step);
+  command.flag("--json", flags->json, "Print one JSON object");
+  command.flag("--markdown", flags->markdown, "Print the table as Markdown");
+  command.footer("Example: dimmer compare near-limit --seeds 10 --policy dimmer --policy stepwise");
+  command.action([flags] { return print_comparison(*flags); });
+}
+
+}  // namespace dimmer::commands
