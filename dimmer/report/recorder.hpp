@@ -1,0 +1,60 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dimmer/report/cap_history.hpp"
+#include "dimmer/report/tape.hpp"
+#include "dimmer/report/thinner.hpp"
+#include "dimmer/run/runner.hpp"
+
+namespace dimmer::report {
+
+/// One entry of the site file's storage.
+struct StoreHistory {
+  std::string group;
+  StoreIndex first = 0;
+  StoreIndex end = 0;
+  Watts rating;
+  Joules capacity;
+  Watts peak;  ///< in either direction
+  Thinner power{Thinner::coarse};
+  Thinner charge{Thinner::coarse};
+};
+
+/// Keeps what a report shows of one run, in memory that doesn't grow with the run's length.
+class Recorder final : public run::Observer {
+ public:
+  /// `scenario` must outlive it. Throws InputError if it can't make a temporary file.
+  explicit Recorder(const scenario::Scenario& scenario);
+
+  void on_plant_step(const sim::Plant& plant, Time began) override;
+  void on_control_step(const Snapshot& snapshot, const Commands& commands, const Status& status,
+                       Time now) override;
+
+  const Thinner& grid_power() const { return grid_power_; }
+  const Tape& tape() const { return tape_; }
+  /// In force at the grid connection.
+  const Thinner& limit() const { return limit_; }
+  /// The highest share of its limit that any device below the grid connection carries.
+  const Thinner& fullest() const { return fullest_; }
+  const Thinner& floor_burn() const { return floor_burn_; }
+  const CapHistory& caps() const { return caps_; }
+  const std::vector<StoreHistory>& stores() const { return stores_; }
+
+ private:
+  void record_limits(const sim::Plant& plant, Time began);
+
+  const Site& site_;
+  std::vector<Limit> declared_;
+  std::vector<Watts> limits_;  ///< by device
+  Thinner grid_power_;
+  Tape tape_;
+  Thinner limit_;
+  Thinner fullest_{Thinner::coarse};
+  Thinner floor_burn_{Thinner::coarse};
+  CapHistory caps_;
+  std::vector<StoreHistory> stores_;
+};
+
+}  // namespace dimmer::report
