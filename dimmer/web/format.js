@@ -69,3 +69,12 @@ export function duration(seconds) {
 export function calendar(seconds) {
   return new Date(Math.round(seconds * 1000)).toISOString().replace("T", " ").slice(0, -1);
 }
+
+/**
+ * To the second if it is short, and otherwise to the minute.
+ * @param {number} seconds
+ * @returns {string}
+ */
+export function roughly(seconds) {
+  return duration(seconds < 120 ? Math.round(Math.max(seconds, 0)) : Math.round(seconds / 60) * 60);
+}

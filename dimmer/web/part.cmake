@@ -12,3 +12,8 @@ dimmer_embed(dimmer_app dygraphs ${PROJECT_BINARY_DIR}/generated/dygraph.js)
 set(common_files dom.js format.js ticks.js chart.js common.css)
 list(TRANSFORM common_files PREPEND ${CMAKE_CURRENT_LIST_DIR}/)
 dimmer_embed(dimmer_app page_common ${common_files})
+
+file(GLOB live_files CONFIGURE_DEPENDS
+  ${CMAKE_CURRENT_LIST_DIR}/*.html ${CMAKE_CURRENT_LIST_DIR}/*.css ${CMAKE_CURRENT_LIST_DIR}/*.js)
+list(REMOVE_ITEM live_files ${common_files})
+dimmer_embed(dimmer_app live_page ${live_files})

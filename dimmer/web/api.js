@@ -1,0 +1,93 @@
+// The daemon's HTTP API, and the token that opens it.
+
+/**
+ * @typedef {object} Device
+ * @property {string} id
+ * @property {string | null} parent
+ * @property {number} limit_w in force
+ * @property {number} rating_w
+ * @property {number | null} power_w
+ * @property {number | null} headroom_w
+ *
+ * @typedef {{id: string, kind: string, units: number, reporting: number, soc: number | null,
+ *   power_w: number | null, max_power_w: number, energy_j: number}} Store
+ * @typedef {{message: string, severity: string, since_s: number}} Alarm
+ * @typedef {{t_s: number, grid_w: number | null, load_w: number | null, limit_w: number,
+ *   grid_min_w?: number | null, grid_max_w?: number | null}} Totals
+ *
+ * @typedef {object} Status
+ * @property {string} name
+ * @property {string} role
+ * @property {string} policy
+ * @property {number} t_s
+ * @property {number} period_s
+ * @property {number} racks
+ * @property {number} gpus
+ * @property {boolean} shadow
+ * @property {boolean} release
+ * @property {boolean} lockstep
+ * @property {Totals} last_step
+ * @property {Device[]} devices the grid connection is first
+ * @property {Store[]} storage
+ * @property {Alarm[]} alarms
+ *
+ * @typedef {{id: string, state: string, priority?: number, gpus: number, gpu_cap_w: number, speed?: number,
+ *   cause: string, reason: string, pause?: boolean}} Job
+ * @typedef {{id: string, device: string, limit_w: number, from_s: number, until_s: number | null, state: string,
+ *   verdict: string, owner: string, reason: string}} Limit
+ * @typedef {{stale: {id: string, kind: string}[],
+ *   drivers: {role: string, kind: string, subject: string, ok: boolean, error: string}[]}} Sensors
+ *
+ * @typedef {{status: Status, jobs: Job[], limits: Limit[], sensors: Sensors}} Site
+ */
+
+const tokenKey = "dimmer-token";
+const patienceMs = 5000;
+
+export const token = {
+  /** @returns {string | null} */
+  get: () => sessionStorage.getItem(tokenKey),
+  /** @param {string} secret */
+  set: (secret) => sessionStorage.setItem(tokenKey, secret.trim()),
+  forget: () => sessionStorage.removeItem(tokenKey),
+};
+
+/** The daemon answered, and said no. */
+export class Refusal extends Error {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/**
+ * Throws a Refusal, or another error if no answer came.
+ * @param {string} method
+ * @param {string} route under /v1/
+ * @param {object} [body]
+ * @returns {Promise<any>}
+ */
+export async function ask(method, route, body) {
+  const secret = token.get() ?? "";
+  if (!/^[ -~]+$/.test(secret)) throw new Refusal(401, "that is not a token");
+  const response = await fetch(`v1/${route}`, {
+    method,
+    headers: { Authorization: `Bearer ${secret}`, ...(body && { "Content-Type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(patienceMs),
+  });
+  if (response.ok) return response.status === 204 ? null : response.json();
+  const problem = await response.json().catch(() => ({}));
+  throw new Refusal(response.status, problem.detail ?? `HTTP status ${response.status}`);
+}
+
+/** @returns {Promise<Site>} */
+export async function readSite() {
+  const [status, { jobs }, { limits }, sensors] = await Promise.all(
+    ["status", "jobs", "limits", "sensors"].map((route) => ask("GET", route)));
+  return { status, jobs, limits, sensors };
+}
