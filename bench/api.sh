@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# The daemon at a million GPUs, over loopback HTTP. The client shares the machine, and times are by the wall.
+set -euo pipefail
+source "$(dirname "$0")/../scripts/common.sh"
+
+need_packages "${build_packages[@]}"
+configure
+compile dimmer bench_api >/dev/null
+
+# Beside the build and not in /tmp, which may be memory: a sync must reach a disk.
+work=$(mktemp -d "$build/bench-api.XXXXXX")
+daemon=
+trap '[ -z "$daemon" ] || kill "$daemon"; rm -rf "$work"' EXIT
+"$build/bin/bench_api" site >"$work/site.json"
+
+# measure WHAT [serve flags...]
+measure() {
+  local what=$1 url=
+  shift
+  "$build/bin/dimmer" serve --site "$work/site.json" --state "$work/$what" --listen 127.0.0.1:0 "$@" 2>"$work/$what.log" &
+  daemon=$!
+  until url=$(grep -so 'http://[0-9.:]*' "$work/$what.log"); do
+    kill -0 "$daemon" || { cat "$work/$what.log" >&2; exit 1; }
+    sleep 0.1
+  done
+  "$build/bin/bench_api" "$what" "$url" "$work/$what/admin.token"
+  awk '/VmHWM/ { printf "  peak memory: %.0f MB\n", $2 * 1024 / 1e6 }' "/proc/$daemon/status"
+  awk -v hz="$(getconf CLK_TCK)" '{ printf "  CPU time in all: %.2f s\n", ($14 + $15) / hz }' "/proc/$daemon/stat"
+  kill "$daemon"
+  wait "$daemon"
+  daemon=
+}
+
+echo "In lockstep:"
+measure push --lockstep
+echo "In real time, with every rack reported each second:"
+measure requests
