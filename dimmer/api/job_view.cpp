@@ -11,11 +11,6 @@
 namespace dimmer::api {
 namespace {
 
-Watts cap_on_first_host(const Site& site, const Job& job, const Commands& commands) {
-  const HostIndex host = job.racks.empty() ? job.hosts.front() : site.racks[job.racks.front()].first_host;
-  return commands.racks[site.rack_of(host)].of_host(host).cap;
-}
-
 bool speaks_of_a_device(CapCause cause) {
   return cause == CapCause::device_limit || cause == CapCause::overload || cause == CapCause::coming_limit;
 }
@@ -29,7 +24,7 @@ void write_job_view(JsonWriter& out, const daemon::JobRecord& record, const daem
   out.field("gpus", working_gpus(site, job)).field("growing", record.growth.has_value());
   const std::optional<std::size_t> index = step.jobs->index_of(job.id);
   if (!index || job.waiting || step.jobs->all()[*index].waiting) {
-    out.field("gpu_cap_w", cap_on_first_host(site, job, step.commands));
+    out.field("gpu_cap_w", daemon::cap_on_first_host(site, job, step.commands));
     out.field("cause", job.waiting ? "waiting" : "new");
     out.field("reason", job.waiting ? "not admitted yet: room is being made, and its scheduler must ask again"
                                     : "admitted; the next step sets its cap");

@@ -53,7 +53,10 @@ Time parse_rfc3339(std::string_view text) {
   std::chrono::minutes offset{};
   std::istringstream in{usual};
   in >> date::parse("%FT", day) >> date::parse("%T%Ez", time_of_day, offset);
-  if (!in || in.peek() != std::istringstream::traits_type::eof()) {
+  // The library reads 25:99 as a duration.
+  constexpr std::size_t tens_of_minutes = std::string_view{"2027-01-05T14:"}.size();
+  if (!in || in.peek() != std::istringstream::traits_type::eof() || time_of_day > std::chrono::hours{24} ||
+      usual.size() <= tens_of_minutes || usual[tens_of_minutes] > '5') {
     throw InputError{quote(text) +
                      R"( is not an RFC 3339 time with its offset, like "2027-01-05T14:00:00Z")"};
   }

@@ -80,6 +80,11 @@ std::shared_ptr<Step> ControlLoop::stand_in(const Ledger& ledger, const std::opt
   if (!in_force && snapshot_.jobs.empty() && snapshot_.limits.empty()) {
     status.headroom = policies::opening_headroom(setup_->site);
   }
+  // Room that the twin made was never commanded.
+  status.headroom.ready.clear();
+  for (std::size_t job = 0; in_force && job < status.jobs.size(); ++job) {
+    status.jobs[job].cap = cap_on_first_host(setup_->site, snapshot_.jobs[job], *in_force);
+  }
   return result(in_force.value_or(commands), status, now);
 }
 

@@ -81,6 +81,11 @@ std::string Step::commands_json(HostIndex host) const {
   return out.end().array("storage").finish();
 }
 
+Watts cap_on_first_host(const Site& site, const Job& job, const Commands& commands) {
+  const HostIndex host = job.racks.empty() ? job.hosts.front() : site.racks[job.racks.front()].first_host;
+  return commands.racks[site.rack_of(host)].of_host(host).cap;
+}
+
 store::HistoryRow totals_of(const Site& site, const Snapshot& snapshot, const Status& status, Time now) {
   const DeviceStatus& grid = status.devices[grid_connection];
   return {.at = now,

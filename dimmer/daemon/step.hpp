@@ -53,6 +53,8 @@ struct Step {
   mutable std::string commands_text;
 };
 
+Watts cap_on_first_host(const Site& site, const Job& job, const Commands& commands);
+
 /// The site's totals at a step.
 store::HistoryRow totals_of(const Site& site, const Snapshot& snapshot, const Status& status, Time now);
 

@@ -4,17 +4,14 @@
 
 # Slurm gives its hooks no PATH.
 PATH=/usr/local/bin:/usr/bin:/bin
-DIMMER=dimmer
-DIMMER_WAIT=40s
 
 # A subshell, so that a mistake in hook.conf cannot fail the hook.
-trouble=$(
-  exec 2>&1
+(
   set -a
   . "${0%/*}/hook.conf"
-  "$DIMMER" slurm "${SLURM_SCRIPT_CONTEXT%%_*}" --wait "$DIMMER_WAIT"
+  trouble=$("${DIMMER:-dimmer}" slurm "${SLURM_SCRIPT_CONTEXT%%_*}" --wait "${DIMMER_WAIT:-40s}" 2>&1)
+  if [ -n "$trouble" ]; then
+    printf '%s job %s: %s\n' "$(date -u +%FT%TZ)" "$SLURM_JOB_ID" "$trouble" >>"${DIMMER_LOG:-/dev/null}"
+  fi
 )
-
-# Slurm discards what a hook prints.
-[ -z "$trouble" ] || logger -t dimmer-slurm -- "job $SLURM_JOB_ID: $trouble" 2>/dev/null
 exit 0

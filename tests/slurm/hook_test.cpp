@@ -1,0 +1,59 @@
+// The hook in the bare environment that Slurm gives it.
+#include <csignal>
+
+#include "tests/slurm/hooks.hpp"
+
+namespace dimmer::test {
+namespace {
+
+std::vector<std::string> as_slurm(const std::string& hook, const std::string& context,
+                                  const std::string& nodes = "gpu[01-20],cpu1") {
+  return {"env",
+          "-i",
+          "SLURM_SCRIPT_CONTEXT=" + context + "_slurmctld",
+          "SLURM_CLUSTER_NAME=c",
+          "SLURM_JOB_ID=1",
+          "SLURM_JOB_PARTITION=prod",
+          "SLURM_JOB_QOS=urgent",
+          "SLURM_JOB_NODELIST=" + nodes,
+          hook};
+}
+
+int run(const std::vector<std::string>& command) { return Process{command}.wait().status; }
+
+TEST_CASE("The hook announces the site's nodes alone, and may be run twice") {
+  const Served daemon{small_site("200 kW", slurm_priorities)};
+  const std::string hook = install_hook(daemon, "40s");
+  CHECK(run(as_slurm(hook, "prolog", "cpu[1-4]")) == 0);
+  CHECK(daemon.get("/v1/jobs").size("jobs") == 0);
+  for (int time = 0; time < 2; ++time) CHECK(run(as_slurm(hook, "prolog")) == 0);
+  CHECK(daemon.get("/v1/jobs/c.1").text("hosts") == "gpu[01-20]");
+  CHECK(daemon.get("/v1/jobs/c.1").number("priority") == 9);
+  for (int time = 0; time < 2; ++time) CHECK(run(as_slurm(hook, "epilog")) == 0);
+  CHECK(daemon.get("/v1/jobs").size("jobs") == 0);
+}
+
+TEST_CASE("The prolog waits on 202, but only so long") {
+  const Served daemon{small_site("45 kW")};
+  CHECK(run(as_slurm(install_hook(daemon, "3s"), "prolog")) == 0);
+  const Answer audit = daemon.get("/v1/audit");
+  CHECK(audit.text("entries/1/action") == "job.wait");
+  CHECK(audit.text("entries/0/action") == "job.adopt");
+}
+
+TEST_CASE("The hook succeeds whatever is wrong") {
+  Served daemon;
+  const std::string hook = install_hook(daemon, "1s");
+  SECTION("the daemon is dead") { daemon.kill(); }
+  SECTION("the daemon hangs") { daemon.process->signal(SIGSTOP); }
+  SECTION("the token is revoked") { daemon.remove("/v1/tokens/slurm"); }
+  SECTION("the program is missing") {
+    daemon.folder.write("hook.conf", "DIMMER=" + daemon.folder.path("none"));
+  }
+  SECTION("the settings are broken") { daemon.folder.write("hook.conf", "if ("); }
+  CHECK(run(as_slurm(hook, "prolog")) == 0);
+  CHECK(run(as_slurm(hook, "epilog")) == 0);
+}
+
+}  // namespace
+}  // namespace dimmer::test
