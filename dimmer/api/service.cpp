@@ -12,6 +12,7 @@
 #include "dimmer/config/site_file.hpp"
 #include "dimmer/daemon/demo.hpp"
 #include "dimmer/daemon/log.hpp"
+#include "dimmer/web/files.hpp"
 
 namespace dimmer::api {
 namespace {
@@ -128,7 +129,7 @@ void run_service(const ServiceOptions& options) {
   if (options.demo) demo.emplace(daemon);
 
   wire::http::Server server{server_threads};
-  serve_api(listener, daemon);
+  serve_api(listener, daemon, web::files());
   const std::string url =
       fmt::format("{}://{}:{}", listener.tls ? "https" : "http",
                   options.listen.substr(0, options.listen.rfind(':')), server.listen(listener));
