@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "dimmer/json/output.hpp"
+#include "dimmer/report/flag.hpp"
+#include "dimmer/report/trace_page.hpp"
 #include "dimmer/rules/rule_results.hpp"
 #include "dimmer/traces/trace_input.hpp"
 
@@ -12,10 +14,12 @@ namespace {
 
 struct CheckFlags {
   traces::TraceFlags trace;
+  std::optional<std::string> report;
   bool json = false;
 };
 
 cli::Exit check(const CheckFlags& flags) {
+  const std::optional<report::ReportFile> report_file = report::file_for(flags.report, flags.trace.paths);
   const traces::TraceInput input = traces::load_trace(flags.trace);
   const std::vector<sim::RuleResult> results = sim::judge_trace(input.rules, input.trace);
   if (flags.json) {
@@ -30,6 +34,7 @@ cli::Exit check(const CheckFlags& flags) {
     fmt::print("{}{}", traces::trace_text(input.trace), rules::results_text(results, moment));
     if (results.empty()) fmt::print("No rule was given; add --rule 20MW/60s or --grid PRESET.\n");
   }
+  if (report_file) report_file->write(report::trace_page(input, results));
   return rules::exit_status(results);
 }
 
@@ -39,6 +44,7 @@ void add_check(cli::Command& program) {
   const auto flags = std::make_shared<CheckFlags>();
   cli::Command& command = program.subcommand("check", "Judge a power trace against grid rules");
   traces::add_trace_flags(command, flags->trace);
+  report::add_report_flag(command, flags->report);
   command.flag("--json", flags->json, "Print one JSON object");
   command.footer("Example: dimmer check power.csv --scale-to 50MW --rule 20MW/60s --rule 10MW/5s");
   command.action([flags] { return check(*flags); });

@@ -25,7 +25,7 @@ cli::Exit replay(const Flags& flags) {
                                        " follows the grid meter, has a 91% round trip and starts half full" +
                                        (shaves ? "; it may shave peaks." : "."));
   }
-  return run::run_and_print(scenario, flags.run, run::heading_text(input), run::heading_json(input));
+  return run::run_and_print(scenario, flags.run, run::heading_text(input), run::heading_json(input), &input);
 }
 
 }  // namespace

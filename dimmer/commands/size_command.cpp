@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "dimmer/json/output.hpp"
+#include "dimmer/report/flag.hpp"
+#include "dimmer/report/size_page.hpp"
 #include "dimmer/run/progress.hpp"
 #include "dimmer/run/replay_input.hpp"
 #include "dimmer/run/sizing.hpp"
@@ -22,6 +24,7 @@ constexpr double racks_as_costly_as_a_step = 20;
 
 struct SizeFlags {
   run::ReplayFlags replay;
+  std::optional<std::string> report;
   bool trade_offs = false;
   bool json = false;
 };
@@ -35,7 +38,8 @@ struct Alternative {
 
 struct Answer {
   std::optional<BessSize> size;
-  run::Results results;  ///< with that size, or else with the largest
+  BessSize replayed;  ///< that size, or else the largest
+  run::Results results;
   std::vector<Alternative> alternatives;
   bool alternatives_skipped = false;
 };
@@ -48,7 +52,8 @@ class Search {
     const scenario::Scenario& scenario = input_.replay.scenario;
     run::Sizer sizer = sizer_for(scenario);
     Answer answer{.size = sizer.smallest()};
-    answer.results = sizer.replay(answer.size.value_or(sizer.largest()));
+    answer.replayed = answer.size.value_or(sizer.largest());
+    answer.results = sizer.replay(answer.replayed);
     if (answer.size && answer.size->power == 0_W) return answer;
     const double rack_steps =
         scenario.replayed->work / scenario.plant.step *
@@ -127,6 +132,10 @@ std::string verdict_text(const Answer& answer) {
       to_string(answer.size->power), to_string(answer.size->energy), scenario::bess_text(*answer.size));
 }
 
+std::string floors_text(double share) {
+  return share > 0 ? fmt::format("up to {:.0f}%", share * 100) : "unchanged";
+}
+
 std::string alternatives_text(const Answer& answer) {
   if (answer.alternatives_skipped) return "\nThe trace is long; add --trade-offs for other ways to pass.\n";
   if (answer.alternatives.empty()) return {};
@@ -134,11 +143,20 @@ std::string alternatives_text(const Answer& answer) {
   std::string text =
       "\nOther ways to pass\n" + fmt::format(row, "GPU floors", "Power", "Energy", "Energy overhead");
   for (const auto& [size, floor_share, overhead] : answer.alternatives) {
-    text +=
-        fmt::format(row, floor_share > 0 ? fmt::format("up to {:.0f}%", floor_share * 100) : "unchanged",
-                    to_string(size.power), to_string(size.energy), fmt::format("{:.2f}%", overhead * 100));
+    text += fmt::format(row, floors_text(floor_share), to_string(size.power), to_string(size.energy),
+                        fmt::format("{:.2f}%", overhead * 100));
   }
   return text;
+}
+
+report::Page answer_page(const SizeFlags& flags, const run::ReplayInput& input, const Answer& answer) {
+  report::Sizing sizing{answer.replayed, answer.size.has_value(), flags.replay.limit.has_value()};
+  for (const Alternative& alternative : answer.alternatives) {
+    sizing.alternatives.rows.push_back({floors_text(alternative.floor_share),
+                                        to_string(alternative.size.power), to_string(alternative.size.energy),
+                                        fmt::format("{:.2f}%", alternative.energy_overhead * 100)});
+  }
+  return report::size_page(input, sizing);
 }
 
 cli::Exit size(const SizeFlags& flags) {
@@ -146,6 +164,8 @@ cli::Exit size(const SizeFlags& flags) {
   if (input.replay.scenario.site.rules.empty() && !flags.replay.limit && !flags.replay.site) {
     throw InputError{"there is nothing to size for; add --rule 20MW/60s, --grid PRESET or --limit 22MW"};
   }
+  const std::optional<report::ReportFile> report_file =
+      report::file_for(flags.report, input.replay.scenario.files);
   const Answer answer = Search{flags, input}.answer();
   if (flags.json) {
     Json object = answer_json(answer);
@@ -156,6 +176,7 @@ cli::Exit size(const SizeFlags& flags) {
                verdict_text(answer), answer.results.throughput, answer.results.energy_overhead() * 100,
                alternatives_text(answer), run::details_text(answer.results));
   }
+  if (report_file) report_file->write(answer_page(flags, input, answer));
   return answer.size ? run::exit_status(answer.results) : cli::Exit::broken;
 }
 
@@ -167,6 +188,7 @@ void add_size(cli::Command& program) {
       program.subcommand("size", "Find the smallest BESS that meets grid rules on a power trace");
   run::add_replay_flags(command, flags->replay);
   command.flag("--trade-offs", flags->trade_offs, "Show other ways to pass, even for a long trace");
+  report::add_report_flag(command, flags->report);
   command.flag("--json", flags->json, "Print one JSON object");
   command.footer("Example: dimmer size power.csv --scale-to 50MW --rule 20MW/60s --rule 10MW/5s");
   command.action([flags] { return size(*flags); });

@@ -8,10 +8,11 @@ namespace {
 
 std::string site_text(const Site& site) {
   const Device& connection = site.devices[grid_connection];
-  return fmt::format("The site has {} in {} under {}. Its grid connection is limited to {}, as a mean over {}.",
-                     counted(site.gpus(), "GPU"), counted(std::ssize(site.racks), "rack"),
-                     counted(std::ssize(site.devices), "power device"), to_string(connection.limit),
-                     to_string(connection.window));
+  return fmt::format(
+      "The site has {} in {} under {}. Its grid connection is limited to {}, as a mean over {}.",
+      counted(site.gpus(), "GPU"), counted(std::ssize(site.racks), "rack"),
+      counted(std::ssize(site.devices), "power device"), to_string(connection.limit),
+      to_string(connection.window));
 }
 
 void add_platforms(std::vector<std::string>& items, const Site& site) {
@@ -37,7 +38,8 @@ std::string control_text(const ControlSettings& control) {
 
 std::string delays_text(const sim::PlantSettings& plant) {
   return fmt::format(
-      "Readings are means over {} and arrive {} late. A cap acts {} after it is sent and a storage command {} "
+      "Readings are means over {} and arrive {} late. A cap acts {} after it is sent and a storage command "
+      "{} "
       "after. An inverter lags by {}.",
       to_string(plant.telemetry.interval), to_string(plant.telemetry.delay), to_string(plant.cap_delay),
       to_string(plant.store_delay), to_string(plant.inverter_lag));
@@ -47,7 +49,7 @@ std::string errors_text(const sim::PlantSettings& plant) {
   const sim::TelemetrySettings& sensors = plant.telemetry;
   return fmt::format(
       "Rack readings are {} high on average with {} noise, and {} of them are lost; meters have {} noise. "
-      "Loads other than GPUs draw {} of their nameplates. The seed of all chance is {}.",
+      "Loads other than GPUs draw {} of their nameplates. The random seed is {}.",
       percent(sensors.rack_bias), percent(sensors.rack_noise), percent(sensors.dropout),
       percent(sensors.meter_noise, 2), percent(plant.nameplate_share, 0), plant.seed);
 }
@@ -57,7 +59,8 @@ std::string errors_text(const sim::PlantSettings& plant) {
 Section assumptions_section(const scenario::Scenario& scenario, const std::vector<std::string>& of_replay) {
   std::vector<std::string> items{fmt::format(
       "These results come from a simulation, not from hardware. It models real power alone: no voltage, "
-      "reactive power or harmonics. Limits and rules are judged on the simulated plant's true power every {}.",
+      "reactive power or harmonics. Limits and rules are judged on the simulated plant's true power every "
+      "{}.",
       to_string(scenario.plant.step))};
   items.insert(items.end(), of_replay.begin(), of_replay.end());
   if (!scenario.replayed) {
@@ -68,7 +71,8 @@ Section assumptions_section(const scenario::Scenario& scenario, const std::vecto
   items.push_back(control_text(scenario.site.control));
   items.push_back(delays_text(scenario.plant));
   items.emplace_back(
-      "Throughput is the work done over the work that the same jobs would do uncapped. Energy overhead is what "
+      "Throughput is the work done over the work that the same jobs would do uncapped. Energy overhead is "
+      "what "
       "GPU floors burn and storage loses, over the energy that the load uses.");
   return {"Assumptions", {List{std::move(items)}}};
 }

@@ -57,7 +57,9 @@ void CapHistory::record(const Snapshot& snapshot, const Status& status, Time now
     ++entry.steps;
     entry.cap_sum += cap;
     entry.speed_sum += status.jobs[job].speed;
-    if (cap < entry.lowest_cap) {
+    const bool held = status.jobs[job].cause != CapCause::rising;
+    if (held == entry.held ? cap < entry.lowest_cap : held) {
+      entry.held = held;
       entry.lowest_cap = cap;
       entry.lowest_at = now;
       entry.lowest_reason = explain_cap(site_, status, job);
@@ -71,8 +73,9 @@ std::vector<Series> CapHistory::lines() const {
   for (const auto& [index, line] : lines_) {
     const Entry& entry = entries_[index];
     if (entry.steps == 0) continue;
-    series.push_back({lines_.size() > 1 ? fmt::format("{} (priority {})", entry.id, entry.priority) : entry.id,
-                      line.points()});
+    series.push_back(
+        {lines_.size() > 1 ? fmt::format("{} (priority {})", entry.id, entry.priority) : entry.id,
+         line.points()});
   }
   return series;
 }

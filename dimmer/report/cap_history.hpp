@@ -21,7 +21,9 @@ class CapHistory {
     long steps = 0;  ///< in which it ran
     Watts cap_sum;
     double speed_sum = 0;
+    /// Caps on their way up, as at a start, count only until the job is held at one.
     Watts lowest_cap = Watts::unbounded();
+    bool held = false;
     Time lowest_at;
     std::string lowest_reason;
 

@@ -94,10 +94,10 @@ void add_spectrum_limits(Chart& chart, const std::vector<sim::RuleResult>& resul
 Chart close_up(const GridPower& power, const sim::RuleResult& result, const Timeline& timeline) {
   const double reach = reach_of(result.rule).si();
   const double end = result.when->si();
-  Chart chart = timeline.chart(
-      fmt::format("{}: the worst moment", result.rule.name),
-      fmt::format("Shaded: the {} up to {}, with {}.", to_string(reach_of(result.rule)),
-                  timeline.moment(*result.when), rules::describe_worst(result)));
+  Chart chart =
+      timeline.chart(fmt::format("{}: the worst moment", result.rule.name),
+                     fmt::format("Shaded: the {} up to {}, with {}.", to_string(reach_of(result.rule)),
+                                 timeline.moment(*result.when), rules::describe_worst(result)));
   chart.linked = false;
   chart.shaded = {{end - reach, end}};
   chart.series = {{power.name, power.excerpt({end - 2.5 * reach, end + 1.5 * reach})}};
@@ -128,11 +128,12 @@ Section spectrum_section(const std::vector<GridPower>& powers, Seconds sampling,
   Section section{"Spectrum"};
   for (const Seconds window : windows) {
     const Seconds used = std::min(window, length);
-    Chart chart{.caption = fmt::format("The highest amplitude (half the peak to peak) at each frequency in any "
-                                       "{}, with a Hann taper. Samples every {} show nothing above {:.3g} Hz.",
-                                       to_string(used), to_string(sampling), 0.5 / sampling.si()),
-                .x = Chart::X::hertz,
-                .from_zero = true};
+    Chart chart{
+        .caption = fmt::format("The highest amplitude (half the peak to peak) at each frequency in any "
+                               "{}, with a Hann taper. Samples every {} show nothing above {:.3g} Hz.",
+                               to_string(used), to_string(sampling), 0.5 / sampling.si()),
+        .x = Chart::X::hertz,
+        .from_zero = true};
     for (const GridPower& power : powers) {
       chart.series.push_back({power.name, points_of(power.spectrum(window), used), power.stroke});
     }
@@ -140,7 +141,8 @@ Section spectrum_section(const std::vector<GridPower>& powers, Seconds sampling,
     add_spectrum_limits(chart, results, window);
     section.blocks.emplace_back(std::move(chart));
   }
-  if (section.blocks.empty()) section.blocks.emplace_back(Paragraph{"There are too few samples for a spectrum."});
+  if (section.blocks.empty())
+    section.blocks.emplace_back(Paragraph{"There are too few samples for a spectrum."});
   return section;
 }
 
@@ -151,7 +153,8 @@ Section rules_section(const GridPower& subject, const Timeline& timeline) {
   Section section{"Grid rules", {std::move(table)}};
   for (const sim::RuleResult& result : subject.rules) {
     if (!result.when || result.verdict == sim::Verdict::not_assessed) continue;
-    if (section.blocks.size() <= most_close_ups) section.blocks.emplace_back(close_up(subject, result, timeline));
+    if (section.blocks.size() <= most_close_ups)
+      section.blocks.emplace_back(close_up(subject, result, timeline));
   }
   return section;
 }

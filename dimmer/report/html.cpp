@@ -18,6 +18,8 @@
 namespace dimmer::report {
 namespace {
 
+constexpr std::size_t longest_unbroken_cell = 18;
+
 std::string escaped(std::string_view text) {
   std::string html;
   for (const char letter : text) {
@@ -38,7 +40,8 @@ std::string element(std::string_view tag, std::string_view text) {
 /// A JSON string that can't end the script element around it.
 std::string script_string(std::string_view text) {
   std::string safe;
-  for (const char letter : json::string_literal(text)) safe += letter == '<' ? "\\u003c" : std::string{letter};
+  for (const char letter : json::string_literal(text))
+    safe += letter == '<' ? "\\u003c" : std::string{letter};
   return safe;
 }
 
@@ -93,8 +96,8 @@ std::string block_html(const Table& table) {
   for (const std::vector<Cell>& row : table.rows) {
     html += "<tr>";
     for (const Cell& cell : row) {
-      html += cell.tone == Tone::plain ? "<td>" : fmt::format("<td class=\"{}\">", name_of(cell.tone));
-      html += escaped(cell.text) + "</td>";
+      html += fmt::format("<td class=\"{}{}\">{}</td>", name_of(cell.tone),
+                          cell.text.size() <= longest_unbroken_cell ? " short" : "", escaped(cell.text));
     }
     html += "</tr>\n";
   }
@@ -102,10 +105,11 @@ std::string block_html(const Table& table) {
 }
 
 std::string block_html(const Chart& chart) {
-  return fmt::format("<figure{}>\n{}<div class=\"chart\"></div>\n<script type=\"application/json\">{}</script>\n{}"
-                     "</figure>\n",
-                     chart.tall ? " class=\"tall\"" : "", element("h3", chart.title), chart_json(chart),
-                     element("figcaption", chart.caption));
+  return fmt::format(
+      "<figure{}>\n{}<div class=\"chart\"></div>\n<script type=\"application/json\">{}</script>\n{}"
+      "</figure>\n",
+      chart.tall ? " class=\"tall\"" : "", element("h3", chart.title), chart_json(chart),
+      element("figcaption", chart.caption));
 }
 
 std::string body_html(const Page& page) {

@@ -19,8 +19,8 @@ std::vector<std::string> failures_of(const Results& results) {
   std::vector<std::string> failures;
   const std::vector<std::string> broken = rules_with(sim::Verdict::fail, results.rules);
   if (!broken.empty()) {
-    failures.push_back(fmt::format(fmt::runtime(broken.size() == 1 ? "rule {} was broken" : "rules {} were broken"),
-                                   listed(broken)));
+    failures.push_back(fmt::format(
+        fmt::runtime(broken.size() == 1 ? "rule {} was broken" : "rules {} were broken"), listed(broken)));
   }
   if (results.time_over_limit > 0_s) {
     failures.push_back("a power limit was exceeded for " + to_string(results.time_over_limit));
@@ -85,8 +85,16 @@ void add_cost(SideBySide& table, const Results& subject) {
     table.add("Jobs waited, in all", [](const Results& run) { return to_string(run.waited); });
   }
   table.add("Energy from the grid", [](const Results& run) { return to_string(run.grid_energy); });
-  table.add("Burnt by GPU floors", [](const Results& run) { return to_string(run.burnt_energy); });
+  if (subject.burnt_energy > 0_J) {
+    table.add("Burnt by GPU floors", [](const Results& run) { return to_string(run.burnt_energy); });
+  }
+  if (subject.stores.empty()) return;
   table.add("Lost in storage", [](const Results& run) { return to_string(run.lost_energy); });
+  table.add("Change in stored energy", [](const Results& run) {
+    Joules change;
+    for (const run::StoreUse& store : run.stores) change += store.charged - store.discharged - store.lost;
+    return (change > 0_J ? "+" : "") + to_string(change);
+  });
 }
 
 }  // namespace
@@ -108,16 +116,16 @@ Verdict verdict_of(const Study& study) {
     verdict = {Tone::doubtful, fmt::format("{}nothing was broken, but {} could not be assessed", lead,
                                            counted(std::ssize(unknown), "rule"))};
   } else {
-    verdict = {Tone::good,
-               lead + (results.rules.empty() ? "every power limit held" : "every limit and grid rule was met")};
+    verdict = {Tone::good, lead + (results.rules.empty() ? "every power limit held"
+                                                         : "every limit and grid rule was met")};
   }
   if (!unknown.empty()) verdict.detail = fmt::format("Not assessed: {}. ", listed(unknown));
   if (!study.uncontrolled) return verdict;
   const std::vector<std::string> otherwise = failures_of(study.uncontrolled->results);
-  verdict.detail += fmt::format("The cost: {} of the jobs' throughput, and {} more energy. Without control, {}.",
-                                percent(std::max(0.0, 1 - results.throughput), 2),
-                                percent(results.energy_overhead(), 2),
-                                otherwise.empty() ? "nothing was broken" : listed(otherwise));
+  verdict.detail +=
+      fmt::format("The cost: {} of the jobs' throughput, and an energy overhead of {}. Without control, {}.",
+                  percent(std::max(0.0, 1 - results.throughput), 2), percent(results.energy_overhead(), 2),
+                  otherwise.empty() ? "nothing was broken" : listed(otherwise));
   return verdict;
 }
 

@@ -17,8 +17,9 @@ struct StoreHistory {
   StoreIndex end = 0;
   Watts rating;
   Joules capacity;
-  Watts peak;  ///< in either direction
-  Thinner power{Thinner::coarse};
+  Watts peak;          ///< in either direction
+  bool drawn = false;  ///< only the first few have lines
+  Thinner power{Thinner::fine};
   Thinner charge{Thinner::coarse};
 };
 
@@ -36,18 +37,30 @@ class Recorder final : public run::Observer {
   const Tape& tape() const { return tape_; }
   /// In force at the grid connection.
   const Thinner& limit() const { return limit_; }
-  /// The highest share of its limit that any device below the grid connection carries.
+  /// The highest share of its limit that any device below the grid connection carries, as a mean over that
+  /// device's window.
   const Thinner& fullest() const { return fullest_; }
   const Thinner& floor_burn() const { return floor_burn_; }
   const CapHistory& caps() const { return caps_; }
   const std::vector<StoreHistory>& stores() const { return stores_; }
 
  private:
+  /// A sliding mean.
+  struct Window {
+    std::vector<double> ring;
+    std::size_t count = 0;
+    double sum = 0;
+
+    /// Returns the mean, once the window is full.
+    std::optional<double> push(double value);
+  };
+
   void record_limits(const sim::Plant& plant, Time began);
 
   const Site& site_;
   std::vector<Limit> declared_;
-  std::vector<Watts> limits_;  ///< by device
+  std::vector<Watts> limits_;  ///< by device, as is the next
+  std::vector<Window> shares_;
   Thinner grid_power_;
   Tape tape_;
   Thinner limit_;

@@ -1,11 +1,10 @@
-#include <unistd.h>
-
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "dimmer/report/page.hpp"
 #include "model/error.hpp"

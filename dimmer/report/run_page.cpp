@@ -15,7 +15,6 @@ namespace {
 /// A limit further above the peak than this would flatten the picture.
 constexpr double limit_in_view = 1.5;
 constexpr std::size_t most_jobs_listed = 12;
-constexpr std::size_t most_stores_drawn = 8;
 
 class RunPage {
  public:
@@ -25,7 +24,8 @@ class RunPage {
         results_(study.subject.results),
         record_(study.subject.record),
         timeline_(study.replay != nullptr ? Timeline{study.replay->trace.trace} : Timeline{}),
-        sampling_(std::max(scenario_.plant.step, scenario_.replayed ? scenario_.replayed->sampling.step : 0_s)) {
+        sampling_(
+            std::max(scenario_.plant.step, scenario_.replayed ? scenario_.replayed->sampling.step : 0_s)) {
     if (study.uncontrolled) runs_.push_back(&*study.uncontrolled);
     runs_.push_back(&study.subject);
   }
@@ -38,8 +38,8 @@ class RunPage {
             .subtitle = subtitle(),
             .verdict = verdict_of(study_),
             .figures = figures_of(study_),
-            .sections = {power_section(), outcome_section(study_, timeline_), caps_section(), storage_section(),
-                         spectrum_section(powers, sampling_, results_.simulated),
+            .sections = {power_section(), outcome_section(study_, timeline_), caps_section(),
+                         storage_section(), spectrum_section(powers, sampling_, results_.simulated),
                          rules_section(powers.back(), timeline_), alerts_section(),
                          replay != nullptr ? input_section(replay->trace) : Section{},
                          replay != nullptr ? assumptions_section(scenario_, replay->replay.assumptions)
@@ -52,8 +52,8 @@ class RunPage {
       return fmt::format("A power trace of {}, replayed through a simulated site.",
                          to_string(scenario_.replayed->work));
     }
-    return fmt::format("{} Simulated: {} for {}.", sentence(scenario_.description), counted(results_.gpus, "GPU"),
-                       to_string(results_.simulated));
+    return fmt::format("{} Simulated: {} for {}.", sentence(scenario_.description),
+                       counted(results_.gpus, "GPU"), to_string(results_.simulated));
   }
 
   Stroke stroke_of(const RecordedRun& run) const {
@@ -77,7 +77,8 @@ class RunPage {
   }
 
   Section power_section() const {
-    Chart grid = timeline_.chart({}, "Thinned to the lowest and highest step of each stretch, so no peak is lost.");
+    Chart grid =
+        timeline_.chart({}, "Thinned to the lowest and highest step of each stretch, so no peak is lost.");
     grid.tall = true;
     grid.series = lines(&Recorder::grid_power);
     const std::vector<Point> limit = record_.limit().points();
@@ -87,12 +88,17 @@ class RunPage {
       grid.caption += fmt::format(" The limit holds for the mean over {}.",
                                   to_string(scenario_.site.devices[grid_connection].window));
     }
+    for (const RecordedRun* run : runs_) {
+      if (run->results.breaker_trips == 0) continue;
+      grid.caption += fmt::format(" {}, power falls because {} tripped.", label_of(run->results),
+                                  counted(run->results.breaker_trips, "breaker"));
+    }
     Section section{"Grid power", {std::move(grid)}};
     if (scenario_.site.devices.size() == 1 || limit.empty()) return section;
 
-    Chart fullest = timeline_.chart("The fullest device inside the site, as a share of its limit",
-                                    "At each step. A limit holds for the mean over its device's window, so a "
-                                    "brief peak above the line need not break it.");
+    Chart fullest =
+        timeline_.chart("The fullest device inside the site, as a share of its limit",
+                        "Each device's load is a mean over the window for which its limit holds.");
     fullest.y = Chart::Y::share;
     fullest.series = lines(&Recorder::fullest);
     fullest.series.push_back({"Limit", {{limit.front().x, 1}, {limit.back().x, 1}}, Stroke::limit});
@@ -101,11 +107,12 @@ class RunPage {
   }
 
   Table slowest_jobs(const std::vector<CapHistory::Entry>& jobs) const {
-    Table table{{"Job", "Priority", "GPUs", "Mean speed", "Mean cap", "Lowest cap", "When", "Why"}};
+    Table table{{"Job", "Priority", "GPUs", "Mean speed", "Mean cap", "Held lowest", "When", "Why"}};
     for (const CapHistory::Entry& job : jobs) {
       if (table.rows.size() == most_jobs_listed) break;
       table.rows.push_back({job.id, std::to_string(job.priority), with_commas(job.gpus),
-                            percent(job.mean_speed()), to_string(job.cap_sum / static_cast<double>(job.steps)),
+                            percent(job.mean_speed()),
+                            to_string(job.cap_sum / static_cast<double>(job.steps)),
                             to_string(job.lowest_cap), timeline_.moment(job.lowest_at), job.lowest_reason});
     }
     return table;
@@ -117,15 +124,18 @@ class RunPage {
     if (results_.policy == "none" || jobs.empty()) return section;
     Chart caps = timeline_.chart("The cap on each GPU, by job");
     caps.series = record_.caps().lines();
+    caps.tall = caps.series.size() > 2;
     if (caps.series.size() < jobs.size()) {
-      caps.caption = fmt::format("Drawn: {} of {} jobs, the largest at each priority. Listed: the {} slowest.",
-                                 caps.series.size(), jobs.size(), std::min(jobs.size(), most_jobs_listed));
+      caps.caption =
+          fmt::format("Drawn: {} of {} jobs, the largest at each priority. Listed: the {} slowest.",
+                      caps.series.size(), jobs.size(), std::min(jobs.size(), most_jobs_listed));
     }
     if (!caps.series.empty()) section.blocks.emplace_back(std::move(caps));
     section.blocks.emplace_back(slowest_jobs(jobs));
     if (results_.burnt_energy > 0_J) {
-      Chart burn = timeline_.chart("Power burnt by GPU floors",
-                                   "A floor keeps a GPU drawing power when its work pauses, to soften the drop.");
+      Chart burn =
+          timeline_.chart("Power burnt by GPU floors",
+                          "A floor keeps a GPU drawing power when its work pauses, to soften the drop.");
       burn.series = {{"All GPUs", record_.floor_burn().points()}};
       section.blocks.emplace_back(std::move(burn));
     }
@@ -135,7 +145,8 @@ class RunPage {
   Section storage_section() const {
     const std::vector<StoreHistory>& stores = record_.stores();
     if (stores.empty()) return {};
-    Table table{{"Store", "Rating", "Highest power", "Delivered", "Taken in", "Cycles", "Range of charge used"}};
+    Table table{
+        {"Store", "Rating", "Highest power", "Delivered", "Taken in", "Cycles", "Range of charge used"}};
     Section section{"Storage"};
     for (std::size_t index = 0; index < stores.size(); ++index) {
       const StoreHistory& store = stores[index];
@@ -143,11 +154,12 @@ class RunPage {
       table.rows.push_back({store.group, to_string(store.rating) + ", " + to_string(store.capacity),
                             to_string(store.peak), to_string(use.discharged), to_string(use.charged),
                             fmt::format("{:.2f}", use.cycles()), percent(use.depth, 0)});
-      if (store.peak == 0_W || section.blocks.size() >= 2 * most_stores_drawn) continue;
+      if (!store.drawn || store.peak == 0_W) continue;
       Chart power = timeline_.chart(store.group + ": power");
       power.series = {{"Positive when discharging", store.power.points()}};
       Chart charge = timeline_.chart(store.group + ": charge");
       charge.y = Chart::Y::share;
+      charge.from_zero = true;
       charge.series = {{"Share of " + to_string(store.capacity), store.charge.points()}};
       section.blocks.insert(section.blocks.end(), {power, charge});
     }

@@ -27,6 +27,7 @@ struct Study {
 Page run_page(const Study& study);
 
 /// What was taken for granted about the site, the plant and the control.
-Section assumptions_section(const scenario::Scenario& scenario, const std::vector<std::string>& of_replay = {});
+Section assumptions_section(const scenario::Scenario& scenario,
+                            const std::vector<std::string>& of_replay = {});
 
 }  // namespace dimmer::report

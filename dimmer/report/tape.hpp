@@ -9,8 +9,9 @@
 
 namespace dimmer::report {
 
-/// Every step of a run's grid power, in a temporary file that has no name. A rule's worst moment is known only
-/// when the run is over, and this lets a report go back to it in full detail without keeping the run in memory.
+/// Every step of a run's grid power, in a temporary file that has no name. A rule's worst moment is known
+/// only when the run is over, and this lets a report go back to it in full detail without keeping the run in
+/// memory.
 class Tape {
  public:
   /// This, and all that follows, throws InputError if the file fails.

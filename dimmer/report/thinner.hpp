@@ -7,9 +7,9 @@
 
 namespace dimmer::report {
 
-/// A line of any length in bounded memory. Neighbouring samples share a bucket, which keeps its lowest and its
-/// highest, each at its own x. When the buckets run out, each pair becomes one. So every point drawn is a real
-/// sample, and no peak or dip is lost.
+/// A line of any length in bounded memory. Neighbouring samples share a bucket, which keeps its lowest and
+/// its highest, each at its own x. When the buckets run out, each pair becomes one. So every point drawn is a
+/// real sample, and no peak or dip is lost.
 class Thinner {
  public:
   static constexpr std::size_t fine = 4096;

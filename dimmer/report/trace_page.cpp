@@ -41,7 +41,8 @@ Verdict verdict_of(const std::vector<sim::RuleResult>& results) {
   mention(sim::Verdict::pass, "Met");
   const std::string all = counted(std::ssize(results), "grid rule");
   if (broken > 0) return {Tone::bad, fmt::format("The load breaks {} of {}", broken, all), detail};
-  if (unknown > 0) return {Tone::doubtful, fmt::format("{} of {} could not be assessed", unknown, all), detail};
+  if (unknown > 0)
+    return {Tone::doubtful, fmt::format("{} of {} could not be assessed", unknown, all), detail};
   return {Tone::good, "The load meets every grid rule", detail};
 }
 
@@ -53,12 +54,13 @@ Section input_section(const traces::TraceInput& input) {
   const Trace& trace = input.trace;
   const Timeline timeline{trace};
   const TraceSummary& summary = trace.summary();
-  List facts{{fmt::format("{}, usually {} apart, from {} to {}, with {}.",
-                          counted(static_cast<long>(summary.samples), "sample"), to_string(trace.sampling().step),
-                          timeline.moment(Time{}), timeline.moment(Time{} + summary.duration),
-                          trace.gap_count() > 0 ? counted(static_cast<long>(trace.gap_count()), "gap") : "no gaps"),
-              fmt::format("Its power runs from {} to {}, with a mean of {}.", to_string(summary.min),
-                          to_string(summary.peak), to_string(summary.mean))}};
+  List facts{
+      {fmt::format("{}, usually {} apart, from {} to {}, with {}.",
+                   counted(static_cast<long>(summary.samples), "sample"), to_string(trace.sampling().step),
+                   timeline.moment(Time{}), timeline.moment(Time{} + summary.duration),
+                   trace.gap_count() > 0 ? counted(static_cast<long>(trace.gap_count()), "gap") : "no gaps"),
+       fmt::format("Its power runs from {} to {}, with a mean of {}.", to_string(summary.min),
+                   to_string(summary.peak), to_string(summary.mean))}};
   facts.items.insert(facts.items.end(), input.notes.begin(), input.notes.end());
   Section section{"The trace, and how it was read", {std::move(facts)}};
   for (const std::string& warning : input.warnings) {
@@ -77,8 +79,9 @@ Page trace_page(const traces::TraceInput& input, const std::vector<sim::RuleResu
       .excerpt = [&](Stretch stretch) { return line_of(trace, stretch, Thinner::coarse); },
       .spectrum = [&](Seconds window) { return sim::peak_spectrum(trace, window); }};
 
-  Chart power = timeline.chart({}, "A long trace is thinned to the lowest and highest sample of each stretch, so "
-                                   "no peak is lost. The line breaks where readings are missing.");
+  Chart power = timeline.chart({},
+                               "A long trace is thinned to the lowest and highest sample of each stretch, so "
+                               "no peak is lost. The line breaks where readings are missing.");
   power.tall = true;
   power.series = {{measured.name, line_of(trace, {0, INFINITY}, Thinner::fine)}};
 

@@ -49,7 +49,8 @@ Cell rule_cell(const sim::RuleResult& result) {
 }
 
 Timeline::Timeline(const Trace& trace) : utc_(trace.clock() == Trace::Clock::utc) {
-  if (trace.clock() != Trace::Clock::elapsed) origin_ = static_cast<double>(trace.start()) / micros_per_second;
+  if (trace.clock() != Trace::Clock::elapsed)
+    origin_ = static_cast<double>(trace.start()) / micros_per_second;
 }
 
 std::string Timeline::moment(Time time) const {

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "dimmer/json/output.hpp"
+#include "dimmer/report/flag.hpp"
+#include "dimmer/report/run_page.hpp"
 #include "dimmer/run/plot.hpp"
 #include "dimmer/run/progress.hpp"
 #include "dimmer/run/series.hpp"
@@ -16,26 +18,34 @@
 namespace dimmer::run {
 namespace {
 
-Results run_with_progress(const scenario::Scenario& scenario, RunOptions options) {
-  RunProgress progress{"policy " + options.policy,
-                       scenario.replayed ? scenario.replayed->work : scenario.duration};
-  options.observers.push_back(&progress);
-  return run_scenario(scenario, options);
-}
-
-/// Adds the uncontrolled twin, unless that is the run itself.
-std::string summary_text(const scenario::Scenario& scenario, const Results& results,
-                         const PowerOutline& outline) {
-  std::vector<Results> runs{results};
-  std::vector<PlotPanel> panels{{"Grid power, " + results.policy, &outline}};
-  PowerOutline uncontrolled{scenario.site};
-  if (results.policy == "none") {
-    panels.front().title = "Grid power, uncontrolled";
-  } else {
-    runs.insert(runs.begin(), run_with_progress(scenario, {.policy = "none", .observers = {&uncontrolled}}));
-    panels.insert(panels.begin(), {"Grid power, uncontrolled", &uncontrolled});
+/// A run to its end, with what the flags ask to be shown of it.
+struct ShownRun {
+  ShownRun(const scenario::Scenario& scenario, const RunFlags& flags, RunOptions options)
+      : outline(scenario.site) {
+    RunProgress progress{"policy " + options.policy,
+                         scenario.replayed ? scenario.replayed->work : scenario.duration};
+    options.observers.push_back(&progress);
+    if (!flags.json) options.observers.push_back(&outline);
+    if (flags.report) options.observers.push_back(&record.emplace(scenario));
+    results = run_scenario(scenario, options);
   }
-  return comparison_text(runs) + '\n' + plot_text(panels) + details_text(results);
+
+  PowerOutline outline;
+  std::optional<report::Recorder> record;
+  Results results;
+};
+
+std::string summary_text(const ShownRun& subject, const std::optional<ShownRun>& uncontrolled) {
+  std::vector<Results> runs;
+  std::vector<PlotPanel> panels;
+  const auto add = [&](const ShownRun& run) {
+    const std::string& policy = run.results.policy;
+    runs.push_back(run.results);
+    panels.push_back({"Grid power, " + (policy == "none" ? "uncontrolled" : policy), &run.outline});
+  };
+  if (uncontrolled) add(*uncontrolled);
+  add(subject);
+  return comparison_text(runs) + '\n' + plot_text(panels) + details_text(subject.results);
 }
 
 }  // namespace
@@ -45,6 +55,7 @@ void add_run_flags(cli::Command& command, RunFlags& flags) {
   for (const std::string& name : policies::policy_names()) names += (names.empty() ? "" : ", ") + name;
   command.option({"--policy", "P", "One of " + names + " (default: dimmer)"}, flags.policy);
   command.option({"--series", "F.csv", "Write the true power at every step of the plant"}, flags.series);
+  report::add_report_flag(command, flags.report);
   command.flag("--json", flags.json, "Print one JSON object");
 }
 
@@ -59,24 +70,36 @@ void protect_inputs(const RunFlags& flags, const std::vector<std::string>& input
 }
 
 cli::Exit run_and_print(const scenario::Scenario& scenario, const RunFlags& flags, const std::string& heading,
-                        const nlohmann::ordered_json& extra) {
-  policies::make_policy(flags.policy, scenario.site);  // a wrong name must not cost the user an old series
+                        const nlohmann::ordered_json& extra, const ReplayInput* replay) {
+  // Neither a wrong name nor a bad --report may cost the user an old series.
+  policies::make_policy(flags.policy, scenario.site);
+  std::vector<std::string> files = scenario.files;
+  if (flags.series) files.push_back(*flags.series);
+  const std::optional<report::ReportFile> report_file = report::file_for(flags.report, files);
+
   RunOptions options{.policy = flags.policy};
   std::optional<SeriesWriter> series;
   if (flags.series) options.observers.push_back(&series.emplace(*flags.series));
-  PowerOutline outline{scenario.site};
-  if (!flags.json) options.observers.push_back(&outline);
-
-  const Results results = run_with_progress(scenario, options);
+  const ShownRun subject{scenario, flags, options};
   if (series) series->flush();
+  std::optional<ShownRun> uncontrolled;
+  if (flags.policy != "none" && (flags.report || !flags.json)) {
+    uncontrolled.emplace(scenario, flags, RunOptions{.policy = "none"});
+  }
+
   if (flags.json) {
-    nlohmann::ordered_json answer = results_json(results);
+    nlohmann::ordered_json answer = results_json(subject.results);
     answer.update(extra);
     json::print(answer);
   } else {
-    fmt::print("{}\n{}", heading, summary_text(scenario, results, outline));
+    fmt::print("{}\n{}", heading, summary_text(subject, uncontrolled));
   }
-  return exit_status(results);
+  if (report_file) {
+    report::Study study{scenario, replay, {subject.results, *subject.record}};
+    if (uncontrolled) study.uncontrolled.emplace(uncontrolled->results, *uncontrolled->record);
+    report_file->write(report::run_page(study));
+  }
+  return exit_status(subject.results);
 }
 
 }  // namespace dimmer::run

@@ -8,6 +8,7 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include "dimmer/cli/command.hpp"
+#include "dimmer/run/replay_input.hpp"
 #include "dimmer/scenario/scenario.hpp"
 
 namespace dimmer::run {
@@ -15,6 +16,7 @@ namespace dimmer::run {
 struct RunFlags {
   std::string policy = "dimmer";
   std::optional<std::string> series;
+  std::optional<std::string> report;
   bool json = false;
 };
 
@@ -25,7 +27,8 @@ void add_run_flags(cli::Command& command, RunFlags& flags);
 void protect_inputs(const RunFlags& flags, const std::vector<std::string>& inputs);
 
 /// Prints `heading` and the summary; or with --json the results and the members of `extra`.
+/// `replay` is what the scenario was made from, if it is a replay.
 cli::Exit run_and_print(const scenario::Scenario& scenario, const RunFlags& flags, const std::string& heading,
-                        const nlohmann::ordered_json& extra);
+                        const nlohmann::ordered_json& extra, const ReplayInput* replay = nullptr);
 
 }  // namespace dimmer::run

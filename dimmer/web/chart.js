@@ -17,6 +17,10 @@ import { frequencyTicks, timeTicks, valueTicks } from "./ticks.js";
  * @property {Series[]} series
  */
 
+// @ts-expect-error: dygraph.js defines this global.
+const { Dygraph } = globalThis;
+Dygraph.PLUGINS = Dygraph.PLUGINS.filter((/** @type {unknown} */ plugin) => plugin !== Dygraph.Plugins.Legend);
+
 // Okabe and Ito's colours, which stay apart for colour-blind readers.
 const palette = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#222222", "#7a5cc6", "#8a8a00"];
 const fixedColours = { reference: "#aab1ba", limit: "#c62828" };
@@ -67,7 +71,6 @@ export class Chart {
     plot.ariaLabel = `Chart of ${spec.series.map(({ name }) => name).join(", ")}`;
     holder.replaceChildren(this.legend(colours), plot);
 
-    // @ts-expect-error: dygraph.js defines this global.
     this.graph = new Dygraph(plot, rowsOf(spec.series), {
       ...this.look(colours),
       underlayCallback: this.shade.bind(this),
@@ -134,7 +137,6 @@ export class Chart {
         x: { logscale: x === "hertz", ticker: xTicks, axisLabelWidth: 96 },
         y: { ticker: yTicks, axisLabelWidth: 66 },
       },
-      legend: "never",
       connectSeparatedPoints: true,
       includeZero: fromZero,
       yRangePad: 8,

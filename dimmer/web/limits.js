@@ -48,7 +48,7 @@ export class Limits {
       row: (limit) => [
         cell(limit.id),
         cell(limit.device),
-        cell(watts(limit.limit_w), "number"),
+        cell(watts(limit.limit_w), "short"),
         cell(timing(limit, this.site?.status.t_s ?? 0)),
         cell(limit.state === "scheduled" ? "" : limit.verdict, verdictTones[limit.verdict]),
         cell(limit.owner),

@@ -27,7 +27,7 @@ export class Alarms {
       columns: ["Severity", "For", "What"],
       row: ({ severity, since_s, message }) => [
         cell(severity, severity === "critical" ? "bad" : "doubtful"),
-        cell(roughly(this.now - since_s), "number"),
+        cell(roughly(this.now - since_s), "short"),
         cell(message),
       ],
       empty: "None.",
@@ -51,9 +51,9 @@ export class Jobs {
       row: (job) => [
         cell(job.id),
         cell(String(job.priority ?? 0)),
-        cell(job.gpus.toLocaleString("en"), "number"),
-        cell(watts(job.gpu_cap_w), "number"),
-        cell(job.state === "waiting" ? "waiting" : percent(job.speed), "number"),
+        cell(job.gpus.toLocaleString("en"), "short"),
+        cell(watts(job.gpu_cap_w), "short"),
+        cell(job.state === "waiting" ? "waiting" : percent(job.speed), "short"),
         job.pause ? cell(`to be paused; ${job.reason}`, "bad") : cell(job.reason, "faint"),
       ],
       empty: "No job has been announced.",
@@ -87,8 +87,8 @@ export class Stores {
       row: ({ id, kind, units, reporting, soc, power_w, max_power_w, energy_j }) => [
         cell(id),
         cell((storeKinds[kind] ?? kind) + (units > 1 ? `, ${reporting} of ${units} reporting` : "")),
-        cell(`${watts(max_power_w)}, ${withPrefix(energy_j / 3600, "Wh")}`, "number"),
-        cell(flow(power_w), power_w === null ? "number doubtful" : "number"),
+        cell(`${watts(max_power_w)}, ${withPrefix(energy_j / 3600, "Wh")}`, "short"),
+        cell(flow(power_w), power_w === null ? "short doubtful" : "short"),
         barCell(soc),
       ],
       empty: "The site has no storage.",

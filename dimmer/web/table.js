@@ -22,10 +22,10 @@ export function cell(content, className = "") {
  * @returns {HTMLTableCellElement}
  */
 export function barCell(share, tone = "") {
-  if (share === null) return cell("no reading", "number doubtful");
+  if (share === null) return cell("no reading", "short doubtful");
   const fill = element("i");
   fill.style.width = percent(Math.min(Math.max(share, 0), 1), 0);
-  return element("td", { className: `number ${tone}` }, element("span", { className: "bar" }, fill), percent(share));
+  return element("td", { className: `short ${tone}` }, element("span", { className: "bar" }, fill), percent(share));
 }
 
 /**

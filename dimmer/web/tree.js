@@ -157,9 +157,9 @@ export class Tree {
     const below = shareOfLimit(tightest);
     return [
       this.nameCell(line),
-      cell(watts(device.power_w), "number"),
-      cell(watts(device.limit_w) + (device.limit_w < device.rating_w ? " (lowered)" : ""), "number"),
-      cell(watts(device.headroom_w), `number ${toneOf(share)}`),
+      cell(watts(device.power_w), "short"),
+      cell(watts(device.limit_w) + (device.limit_w < device.rating_w ? " (lowered)" : ""), "short"),
+      cell(watts(device.headroom_w), `short ${toneOf(share)}`),
       barCell(share, toneOf(share)),
       tightest === device
         ? cell("")
