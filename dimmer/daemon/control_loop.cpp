@@ -12,6 +12,13 @@
 namespace dimmer::daemon {
 namespace {
 
+Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now, Commands& commands,
+                   Status& status) {
+  const Seconds began = uptime();
+  policy.step(snapshot, now, commands, status);
+  return uptime() - began;
+}
+
 std::vector<Alarm> alarms_after(const Step& step, bool release, long missed_periods) {
   std::vector<Alarm> alarms = alarms_of(step.setup->site, step.jobs->all(), step.status, step.setup->shadow);
   for (const equipment::DriverHealth& driver : step.drivers) {
@@ -76,7 +83,7 @@ std::shared_ptr<Step> ControlLoop::stand_in(const Ledger& ledger, const std::opt
   const Time now = clock_.now();
   Commands commands;
   Status status;
-  twin->step(snapshot_, now, commands, status);
+  const Seconds took = timed_step(*twin, snapshot_, now, commands, status);
   if (!in_force && snapshot_.jobs.empty() && snapshot_.limits.empty()) {
     status.headroom = policies::opening_headroom(setup_->site);
   }
@@ -85,7 +92,7 @@ std::shared_ptr<Step> ControlLoop::stand_in(const Ledger& ledger, const std::opt
   for (std::size_t job = 0; in_force && job < status.jobs.size(); ++job) {
     status.jobs[job].cap = cap_on_first_host(setup_->site, snapshot_.jobs[job], *in_force);
   }
-  return result(in_force.value_or(commands), status, now);
+  return result(in_force.value_or(commands), status, now, took);
 }
 
 void ControlLoop::take_readings(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup) {
@@ -134,7 +141,8 @@ void ControlLoop::follow_utility() {
   snapshot_.limits = std::move(limits);
 }
 
-std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status& status, Time now) const {
+std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status& status, Time now,
+                                          Seconds took) const {
   auto step = std::make_shared<Step>(setup_, jobs_, commands, status, snapshot_.stores, drivers_->health());
   step->totals = totals_of(setup_->site, snapshot_, status, now);
   for (DeviceIndex device = 0; device < status.devices.size(); ++device) {
@@ -143,6 +151,7 @@ std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status
     const bool on_generator = rated.generator_limit == status.devices[device].limit;
     step->standing_limits.push_back(on_generator ? *rated.generator_limit : rated.limit);
   }
+  step->took = took;
   step->number = steps_;
   step->epoch = epoch_;
   return step;
@@ -157,15 +166,11 @@ void ControlLoop::step(long missed_periods, StepDone done) {
   });
   follow_utility();
   const Time now = clock_.now();
-  const Seconds began = uptime();
-  controller_->step(snapshot_, now, commands_, status_);
-  const Seconds took = uptime() - began;
+  const Seconds took = timed_step(*controller_, snapshot_, now, commands_, status_);
   if (!setup_->shadow) drivers_->apply(commands_);
   ++steps_;
   commanded_ = true;
-  const std::shared_ptr<Step> step = result(commands_, status_, now);
-  step->took = took;
-  publish(step, missed_periods, std::move(done));
+  publish(result(commands_, status_, now, took), missed_periods, std::move(done));
 }
 
 void ControlLoop::publish(const std::shared_ptr<const Step>& step, long missed_periods, StepDone done) {

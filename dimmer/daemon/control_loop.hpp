@@ -41,7 +41,7 @@ class ControlLoop {
   void copy_readings();
   void follow_utility();
   void copy_ledger(const Ledger& ledger);
-  std::shared_ptr<Step> result(const Commands& commands, const Status& status, Time now) const;
+  std::shared_ptr<Step> result(const Commands& commands, const Status& status, Time now, Seconds took) const;
   std::shared_ptr<Step> stand_in(const Ledger& ledger, const std::optional<Commands>& in_force);
   void publish(const std::shared_ptr<const Step>& step, long missed_periods, StepDone done);
 

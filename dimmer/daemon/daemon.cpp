@@ -60,7 +60,10 @@ Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep
   });
   // An epoch is on disk before any command carries it.
   journal_.between_edits([] {});
-  if (!lockstep) metronome_.emplace(beat(0), [this](long missed) { return beat(missed); });
+  if (lockstep) return;
+  // With caps in force there is no hurry, and a step without readings would disturb them.
+  const Seconds first_period = checkpoint_.commands ? site->site.control.period : beat(0);
+  metronome_.emplace(first_period, [this](long missed) { return beat(missed); });
 }
 
 Seconds Daemon::beat(long missed) {

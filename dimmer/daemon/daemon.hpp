@@ -19,7 +19,7 @@ class Daemon {
   /// Called at the start and for each reload. Throws InputError.
   using SiteSource = std::function<LoadedSite()>;
 
-  /// Unless in lockstep, it has stepped once when this returns, and steps by itself from then on.
+  /// Unless in lockstep, it steps by itself from now on.
   Daemon(SiteSource source, const std::string& state_folder, bool lockstep);
 
   Time now() { return clock_.now(); }

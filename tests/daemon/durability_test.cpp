@@ -125,6 +125,17 @@ TEST_CASE("A reload keeps jobs, caps and readings by name, and a bad one changes
   CHECK_THAT(daemon.get("/v1/alarms").body, !containing("reload_failed"));
 }
 
+TEST_CASE("A disk that stalls holds up neither the loop nor reads") {
+  const Served daemon{small_site("200 kW", R"(, "control": {"period": "100 ms"})"), {}};
+  store::Connection blocker{daemon.folder.path("state/state.db")};
+  blocker.run("BEGIN IMMEDIATE");
+  const double steps = daemon.get("/v1/status").number("steps");
+  CHECK(eventually([&] { return daemon.get("/v1/status").number("steps") >= steps + 5; }));
+  const std::size_t rows = daemon.get("/v1/history").size("history");
+  blocker.roll_back();
+  CHECK(eventually([&] { return daemon.get("/v1/history").size("history") >= rows + 5; }));
+}
+
 TEST_CASE("In real time the loop steps by itself and takes pushed readings") {
   Served daemon{small_site("200 kW", R"(, "control": {"period": "100 ms"})"), {}};
   CHECK(eventually([&] {
@@ -135,6 +146,11 @@ TEST_CASE("In real time the loop steps by itself and takes pushed readings") {
   CHECK(status.number("t_s") > 1.7e9);
   CHECK(status.number("tick_s") > 0);
   CHECK(daemon.get("/v1/commands?host=gpu06").text("racks/0/id") == "r02");
+  daemon.put("/v1/jobs/a?running=true", everything);
+  daemon.kill();
+  daemon.start();
+  CHECK(eventually([&] { return daemon.get("/v1/status").number("steps") >= 2; }));
+  CHECK(daemon.get("/v1/jobs/a").text("state") == "admitted");
 }
 
 }  // namespace
