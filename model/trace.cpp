@@ -38,7 +38,7 @@ Trace::Trace(PackedSeries watts, Clock clock) : watts_(std::move(watts)), clock_
     const PackedSeries::Point now = *at;
     const Micros distance = now.time - before.time;
     assert(distance > 0);
-    area += before.value * static_cast<double>(distance);
+    area += (before.value + now.value) / 2 * static_cast<double>(distance);
     peak = std::max(peak, now.value);
     min = std::min(min, now.value);
     longest = std::max(longest, distance);

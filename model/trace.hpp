@@ -18,7 +18,7 @@ struct Sampling {
 struct TraceSummary {
   std::size_t samples = 0;
   Seconds duration;  ///< from the first sample to the last
-  Watts mean;        ///< weighted by time: each sample holds until the next
+  Watts mean;        ///< weighted by time, with straight lines between samples
   Watts peak;
   Watts min;
 };

@@ -4,10 +4,21 @@
 
 namespace dimmer {
 
-void PackedSeries::open_block() {
-  if (!blocks_.empty()) blocks_.back().bytes.shrink_to_fit();
-  blocks_.emplace_back();
-  last_ = {};
+void PackedSeries::make_room() {
+  constexpr std::size_t word = sizeof(std::uint64_t);
+  constexpr std::size_t longest_point = 1 + 2 * word;
+  if (!blocks_.empty() && blocks_.back().count == block_points) {
+    blocks_.back().bytes.resize(blocks_.back().used + word);
+    blocks_.back().bytes.shrink_to_fit();
+  }
+  if (blocks_.empty() || blocks_.back().count == block_points) {
+    blocks_.emplace_back();
+    last_ = {};
+  }
+  // A little at a time, since a file may hold many short series.
+  Block& block = blocks_.back();
+  room_ = std::min(block_points - block.count, 2 + size_ / 8);
+  block.bytes.resize(std::max(block.bytes.size(), block.used + room_ * longest_point + word));
 }
 
 PackedSeries PackedSeries::reversed() && {
@@ -18,7 +29,7 @@ PackedSeries PackedSeries::reversed() && {
     for (Iterator at{&blocks_.back(), &blocks_.back() + 1}; at != end(); ++at) points.push_back(*at);
     std::for_each(points.rbegin(), points.rend(), [&](Point point) { result.push_back(point); });
   }
-  size_ = 0;
+  *this = {};
   return result;
 }
 

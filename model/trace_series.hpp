@@ -1,8 +1,10 @@
 // Readings against time, packed so that a trace of millions of samples takes a few bytes for each.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <vector>
 
@@ -12,8 +14,9 @@ namespace dimmer {
 using Micros = std::int64_t;
 constexpr Micros micros_per_second = 1'000'000;
 
-/// An append-only list that is read from the front. Each point is stored as two variable-length integers:
-/// the change in its time step, and the change in its value, counted in millionths.
+/// An append-only list that is read from the front. Each point is stored as two short integers:
+/// the change in its time step, and the change in its value, counted in millionths. A byte before them
+/// holds their lengths.
 class PackedSeries {
  public:
   struct Point {
@@ -28,12 +31,14 @@ class PackedSeries {
   class Iterator;
 
   void push_back(Point point) {
-    if (blocks_.empty() || blocks_.back().count == block_points) open_block();
+    if (room_ == 0) make_room();
+    --room_;
     Block& block = blocks_.back();
     const auto value = static_cast<std::int64_t>(point.value * parts + (point.value < 0 ? -0.5 : 0.5));
     const Micros step = point.time - last_.time;
-    put(block, step - last_.step);
-    put(block, value - last_.value);
+    std::uint8_t& lengths = block.bytes[block.used++];
+    const unsigned step_length = put(block, step - last_.step);
+    lengths = static_cast<std::uint8_t>(step_length | put(block, value - last_.value) << 4);
     last_ = {point.time, step, value};
     ++block.count;
     ++size_;
@@ -52,12 +57,14 @@ class PackedSeries {
   void drain(Visit visit) &&;
 
  private:
+  static_assert(std::endian::native == std::endian::little);
   static constexpr double parts = 1e6;
   static constexpr std::size_t block_points = 4096;
 
   /// Decodes without the blocks before it.
   struct Block {
     std::vector<std::uint8_t> bytes;
+    std::size_t used = 0;
     std::size_t count = 0;
   };
   struct State {
@@ -66,17 +73,21 @@ class PackedSeries {
     std::int64_t value = 0;
   };
 
-  void open_block();
+  void make_room();
 
-  static void put(Block& block, std::int64_t number) {
-    auto folded = (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63);
-    for (; folded >= 0x80; folded >>= 7) block.bytes.push_back(static_cast<std::uint8_t>(folded | 0x80));
-    block.bytes.push_back(static_cast<std::uint8_t>(folded));
+  /// Writes a whole word, of which the returned number of bytes matter. Small magnitudes need few.
+  static unsigned put(Block& block, std::int64_t number) {
+    const auto folded = (static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63);
+    const auto length = static_cast<unsigned>(std::bit_width(folded) + 7) / 8;
+    std::memcpy(block.bytes.data() + block.used, &folded, sizeof folded);
+    block.used += length;
+    return length;
   }
 
   std::vector<Block> blocks_;
   State last_;
   std::size_t size_ = 0;
+  std::size_t room_ = 0;  ///< points that are sure to fit in the last block
 };
 
 class PackedSeries::Iterator {
@@ -95,18 +106,19 @@ class PackedSeries::Iterator {
       state_ = {};
     }
     --left_;
-    state_.step += take();
+    const unsigned lengths = *byte_++;
+    state_.step += take(lengths & 0xfU);
     state_.time += state_.step;
-    state_.value += take();
+    state_.value += take(lengths >> 4);
     return *this;
   }
 
  private:
-  std::int64_t take() {
+  std::int64_t take(unsigned length) {
     std::uint64_t folded = 0;
-    int shift = 0;
-    for (; *byte_ >= 0x80; shift += 7) folded |= std::uint64_t{*byte_++ & 0x7fU} << shift;
-    folded |= std::uint64_t{*byte_++} << shift;
+    std::memcpy(&folded, byte_, sizeof folded);
+    folded &= (std::uint64_t{1} << (4 * length) << (4 * length)) - 1;  // one shift by 64 would be undefined
+    byte_ += length;
     return static_cast<std::int64_t>(folded >> 1) ^ -static_cast<std::int64_t>(folded & 1);
   }
 

@@ -144,8 +144,7 @@ class RowGatherer {
     if (has_metrics()) first_measure = row_measure_;
     for (std::size_t at = 0; at < width_; ++at) {
       const std::string_view cell = cells[indices_[at]];
-      const Gauge::Outcome outcome =
-          result_.measures[first_measure + at].gauge.read(cell, values[at], result_.oddities);
+      const Gauge::Outcome outcome = result_.measures[first_measure + at].gauge.read(cell, values[at]);
       if (outcome == Gauge::Outcome::reading) continue;
       values[at] = NAN;
       if (outcome == Gauge::Outcome::garbled)

@@ -41,7 +41,7 @@ struct Device {
 struct Channels {
   std::vector<Measure> measures;
   std::deque<Device> devices;  ///< where a column holds several metrics, one for each device and metric
-  Oddities oddities;
+
   std::size_t rows = 0;
   std::size_t garbled = 0;  ///< rows that should have been readings and could not be read
   std::string first_garbled;

@@ -122,7 +122,7 @@ bool ColumnName::is_about_time() const {
   if (unit || words.empty()) return false;
   if (has_any(time_words)) return true;
   if (words.size() == 1) return words[0] == "t" || time_unit();
-  return words.size() == 2 && is_among(words[0], "t offset") && time_unit();
+  return is_among(words[0], "t offset") && find_time_unit(words[1]);
 }
 
 std::optional<double> ColumnName::time_unit() const {

@@ -159,6 +159,9 @@ Turns find_turns(const Column& power, const std::vector<Micros>& times, const Tr
     const auto devices = static_cast<std::size_t>(*options.devices);
     return {devices, steps.size() > devices ? pause_between_bursts(steps, devices, contrast) : std::nullopt};
   }
+  // Rows that take turns at filling different columns name their devices after all.
+  const auto blanks = std::ranges::count_if(power.values, [](double value) { return std::isnan(value); });
+  if (!from_smi && 3 * blanks > std::ssize(power.values)) return {};
   // Other tools' rows that share a time exactly may as well be one device under a coarse clock.
   const bool shares_times = 3 * std::ranges::count(steps, 0) > std::ssize(steps);
   for (std::size_t size = 2; size <= most_devices && size < steps.size() && (from_smi || !shares_times);

@@ -31,6 +31,11 @@ void check_decimal_marks(const Layout& layout, Remarks& remarks) {
                                          column.decimal == ',' ? "decimals" : "thousands"));
 }
 
+void drop_unwanted(Channels& channels) {
+  std::erase_if(channels.devices,
+                [&](const Device& device) { return !channels.measures[device.first_measure].is_wanted; });
+}
+
 /// Where one column holds several metrics, keeps the devices of those that make the total.
 void choose_metrics(Channels& channels, const TraceOptions& options, Remarks& remarks) {
   std::set<std::size_t> used;
@@ -57,7 +62,20 @@ void choose_metrics(Channels& channels, const TraceOptions& options, Remarks& re
   for (const std::size_t pick : picks) used.insert(measures[pick]);
   for (std::size_t at = 0; at < channels.measures.size(); ++at)
     channels.measures[at].is_wanted = used.contains(at);
-  std::erase_if(channels.devices, [&](const Device& device) { return !used.contains(device.first_measure); });
+  drop_unwanted(channels);
+}
+
+/// Where only a column of units says what a row holds, keeps the rows of power, or else those of energy.
+void choose_by_unit(Channels& channels) {
+  const auto has = [&](Meaning meaning) {
+    return std::ranges::any_of(channels.measures,
+                               [&](const Measure& measure) { return measure.name.meaning == meaning; });
+  };
+  const Meaning wanted = has(Meaning::power)    ? Meaning::power
+                         : has(Meaning::energy) ? Meaning::energy
+                                                : Meaning::unknown;
+  for (Measure& measure : channels.measures) measure.is_wanted = measure.name.meaning == wanted;
+  drop_unwanted(channels);
 }
 
 /// Rows for a device called "total" hold the others already.
@@ -114,7 +132,10 @@ void report_oddities(const Channels& channels, Remarks& remarks) {
     throw InputError{
         fmt::format("{}, and {} more can't be read", channels.first_garbled, channels.garbled - 1)};
   }
-  const Oddities& odd = channels.oddities;
+  Oddities odd;
+  for (const Measure& measure : channels.measures) {
+    if (measure.is_wanted) odd.add(measure.gauge.oddities());
+  }
   const auto warn = [&](std::size_t count, const char* noun, const std::string& rest) {
     if (count > 0) remarks.warnings.push_back(counted(count, noun) + rest);
   };
@@ -187,9 +208,11 @@ FileTotal read_file_total(const std::string& path, const TraceOptions& options, 
 
   Channels channels = read_channels(*table, layout, options);
   if (layout.time) layout.time->settle(remarks);
-  if (layout.metric != nullptr || layout.unit != nullptr)
-    choose_metrics(channels, layout.metric != nullptr ? options : TraceOptions{.unit = options.unit},
-                   remarks);
+  if (layout.metric != nullptr) {
+    choose_metrics(channels, options, remarks);
+  } else if (layout.unit != nullptr) {
+    choose_by_unit(channels);
+  }
   prefer_total_rows(channels, remarks);
   report_oddities(channels, remarks);
   if (channels.devices.empty()) throw InputError{"has no readings"};

@@ -115,14 +115,14 @@ bool Gauge::is_sentinel(double value) const {
   return value > 2 * high_ || value < low_ / 2;
 }
 
-Gauge::Outcome Gauge::read_unusual(std::string_view cell, double& value, Oddities& oddities) {
+Gauge::Outcome Gauge::read_unusual(std::string_view cell, double& value) {
   if (!parse_plain_number(cell, decimal_, value) || !std::isfinite(value)) {
     const auto number = parse_number(cell, decimal_);
     if (!number) {
       if (!is_missing_mark(cell) && !is_letter(cell.front()) && cell.front() != '[' &&
           std::ranges::any_of(cell, is_digit))
         return Outcome::garbled;
-      ++oddities.missing;
+      ++oddities_.missing;
       return Outcome::missing;
     }
     value = number->value;
@@ -133,13 +133,13 @@ Gauge::Outcome Gauge::read_unusual(std::string_view cell, double& value, Odditie
     }
   }
   if (is_sentinel(value)) {
-    ++oddities.sentinels;
-    oddities.sentinel = value;
+    ++oddities_.sentinels;
+    oddities_.sentinel = value;
     return Outcome::missing;
   }
   widen(value);
-  oddities.zeros += value == 0 && !unit_.is_energy ? 1 : 0;
-  oddities.negatives += value < 0 ? 1 : 0;
+  oddities_.zeros += value == 0 && !unit_.is_energy ? 1 : 0;
+  oddities_.negatives += value < 0 ? 1 : 0;
   value *= scale_;
   return Outcome::reading;
 }

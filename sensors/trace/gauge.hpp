@@ -21,13 +21,21 @@ struct UnitChoice {
 UnitChoice choose_unit(const ColumnName& name, const std::vector<double>& values, const std::string& preamble,
                        const TraceOptions& options);
 
-/// What was left out or looks odd, over all of a file's gauges.
+/// What was left out or looks odd, among a gauge's cells.
 struct Oddities {
   std::size_t missing = 0;
   std::size_t sentinels = 0;
   double sentinel = 0;  ///< the last one seen
   std::size_t zeros = 0;
   std::size_t negatives = 0;
+
+  void add(const Oddities& more) {
+    missing += more.missing;
+    sentinels += more.sentinels;
+    if (more.sentinels > 0) sentinel = more.sentinel;
+    zeros += more.zeros;
+    negatives += more.negatives;
+  }
 };
 
 class Gauge {
@@ -38,20 +46,23 @@ class Gauge {
         const std::vector<double>& missing);
 
   /// `value` is in watts, or for energy in kilojoules.
-  Outcome read(std::string_view cell, double& value, Oddities& oddities) {
-    if (!parse_plain_number(cell, decimal_, value) || !(value >= usual_low_ && value <= usual_high_)) {
-      return read_unusual(cell, value, oddities);
+  Outcome read(std::string_view cell, double& value) {
+    const bool is_plain =
+        parse_short_decimal(cell, decimal_, value) || parse_plain_number(cell, decimal_, value);
+    if (!is_plain || !(value >= usual_low_ && value <= usual_high_)) {
+      return read_unusual(cell, value);
     }
     value *= scale_;
     return Outcome::reading;
   }
 
   const ReadingUnit& unit() const { return unit_; }
+  const Oddities& oddities() const { return oddities_; }
 
  private:
   static constexpr double infinity = std::numeric_limits<double>::infinity();
 
-  Outcome read_unusual(std::string_view cell, double& value, Oddities& oddities);
+  Outcome read_unusual(std::string_view cell, double& value);
   bool is_sentinel(double value) const;
   void widen(double value);
 
@@ -59,6 +70,7 @@ class Gauge {
   double scale_;
   char decimal_;
   std::vector<double> missing_;
+  Oddities oddities_;
   double low_ = infinity;  ///< of the real readings so far
   double high_ = -infinity;
   double usual_low_ = infinity;  ///< readings in this range need no second look

@@ -19,11 +19,14 @@ struct Steps {
   std::size_t none = 0;
 };
 
-Steps count_steps(const PackedSeries& series) {
+/// With times of day that still `wrap`, a long step is a short one the other way, over midnight.
+Steps count_steps(const PackedSeries& series, bool wrap) {
   Steps steps;
   std::optional<Micros> before;
   for (const Point point : series) {
-    if (before) ++(point.time > *before ? steps.forward : point.time < *before ? steps.back : steps.none);
+    Micros step = point.time - before.value_or(0);
+    if (wrap && std::abs(step) > micros_per_day / 2) step = -step;
+    if (before) ++(step > 0 ? steps.forward : step < 0 ? steps.back : steps.none);
     before = point.time;
   }
   return steps;
@@ -47,15 +50,15 @@ bool is_repeated_hour(Micros before, Micros now, Micros step) {
 PackedSeries TimeOrder::arranged(PackedSeries series, bool known_to_rise) {
   const bool zoned = local_ && !timezone_.empty();
   if (known_to_rise && !zoned) return series;
-  Steps steps = count_steps(series);
+  Steps steps = count_steps(series, time_of_day_);
   if (steps.back > steps.forward) {
     series = std::move(series).reversed();
     std::swap(steps.back, steps.forward);
     reversed_ = true;
   }
-  if (zoned || steps.back + steps.none > 0) {
+  if (zoned || time_of_day_ || steps.back + steps.none > 0) {
     series = zoned ? in_utc(std::move(series)) : unwrapped(std::move(series));
-    steps = count_steps(series);
+    steps = count_steps(series, false);
   }
   if (steps.back > 0) series = sorted(std::move(series), steps.back);
   return steps.back + steps.none > 0 ? without_repeats(std::move(series)) : std::move(series);

@@ -30,8 +30,8 @@ void flatten(const Json& value, const std::string& key, Record& record, int dept
   }
 }
 
-/// Python writes NaN and Infinity, which JSON lacks.
-std::string with_nulls(std::string_view text) {
+/// Python writes NaN and Infinity, which JSON lacks, and people leave commas at the end.
+std::string mended(std::string_view text) {
   std::string result;
   for (std::size_t at = 0; at < text.size(); ++at) {
     for (const std::string_view word : {"NaN", "-Infinity", "Infinity"}) {
@@ -39,15 +39,18 @@ std::string with_nulls(std::string_view text) {
       result += "null";
       at += word.size();
     }
-    if (at < text.size()) result += text[at];
+    if (at == text.size()) break;
+    if (text[at] == '}' && result.ends_with(',')) result.pop_back();
+    result += text[at];
   }
+  if (result.ends_with(',')) result.pop_back();
   return result;
 }
 
 /// Discarded if the text is not JSON.
 Json parse(std::string_view text) {
   Json value = Json::parse(text, nullptr, false, true);
-  if (value.is_discarded()) value = Json::parse(with_nulls(text), nullptr, false, true);
+  if (value.is_discarded()) value = Json::parse(mended(text), nullptr, false, true);
   return value;
 }
 
@@ -127,7 +130,7 @@ std::unique_ptr<Table> open_document(const std::string& text) {
 }
 
 bool is_remark(std::string_view line) {
-  return line.empty() || line.starts_with('#') || line.starts_with("//");
+  return line.empty() || line.starts_with('#') || line.starts_with("//") || line.starts_with("```");
 }
 
 /// The first lines that are not remarks.

@@ -19,22 +19,13 @@ inline std::string lower_case(std::string_view text) {
   return lower;
 }
 
+std::string_view trimmed_slowly(std::string_view text);
+
 /// Without blanks at either end, nor the no-break spaces and BOMs that pasting and joining files leave.
 inline std::string_view trimmed(std::string_view text) {
-  if (text.empty() ||
-      (static_cast<signed char>(text.front()) > ' ' && static_cast<signed char>(text.back()) > ' ')) {
-    return text;
-  }
-  for (std::size_t before = 0; before != text.size();) {
-    before = text.size();
-    while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-    while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-    for (const std::string_view blank : {"\u00a0", "\u202f", "\u200b", "\ufeff"}) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-      if (text.ends_with(blank)) text.remove_suffix(blank.size());
-    }
-  }
-  return text;
+  const auto is_visible = [](char c) { return static_cast<signed char>(c) > ' '; };
+  if (text.starts_with(' ')) text.remove_prefix(1);
+  return text.empty() || (is_visible(text.front()) && is_visible(text.back())) ? text : trimmed_slowly(text);
 }
 
 /// Whether `word` is one of `words`, which are separated by single spaces.

@@ -1,6 +1,8 @@
 // Numbers as they stand in cells: "1 234,5", "46.19 W", "N/A".
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -14,8 +16,30 @@ struct CellNumber {
 /// `decimal` is '.' or ','. The other mark, spaces and apostrophes may group thousands. Always finite.
 std::optional<CellNumber> parse_number(std::string_view cell, char decimal);
 
-/// The common case, quickly: nothing but a number without groups. It may be infinite or NaN.
+/// Nothing but a number without groups. It may be infinite or NaN.
 bool parse_plain_number(std::string_view cell, char decimal, double& value);
+
+/// The common case, quickly: at most 15 digits and a decimal mark. Both the digits as a whole number and the
+/// power of ten are then exact in a double, so their quotient is correctly rounded.
+inline bool parse_short_decimal(std::string_view cell, char decimal, double& value) {
+  static constexpr std::array<double, 16> tens{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+  if (cell.empty() || cell.size() >= tens.size()) return false;
+  std::int64_t digits = 0;
+  const char* at = cell.data();
+  const char* const last = at + cell.size();
+  const auto take_digits = [&] {
+    for (unsigned digit = 0; at != last && (digit = static_cast<unsigned char>(*at) - unsigned{'0'}) < 10;
+         ++at)
+      digits = digits * 10 + digit;
+  };
+  take_digits();
+  if (at == cell.data() || (at != last && *at++ != decimal)) return false;
+  const auto decimals = static_cast<std::size_t>(last - at);
+  take_digits();
+  value = static_cast<double>(digits) / tens[decimals];
+  return at == last;
+}
 
 /// With either decimal mark, and at most a short unit.
 bool is_number(std::string_view cell);

@@ -1,5 +1,8 @@
 #include "sensors/trace/text/row_reader.hpp"
 
+#include <bit>
+#include <cstdint>
+
 #include <fmt/core.h>
 
 #include "model/error.hpp"
@@ -8,7 +11,14 @@
 namespace dimmer::sensors {
 namespace {
 
+static_assert(std::endian::native == std::endian::little);
+
 constexpr auto npos = std::string_view::npos;
+
+[[gnu::always_inline]] inline void add(Cells& cells, std::string_view cell) {
+  cell = trimmed(cell);
+  cells.emplace_back(cell.data(), cell.size());
+}
 
 /// Takes a comment's mark off the line. "#N/A" and "#,name" are cells, not comments.
 bool strip_comment_mark(std::string_view& line) {
@@ -57,24 +67,37 @@ bool RowReader::next(Cells& cells) {
   } else {
     split_plain(cells);
   }
+  check_width(cells);
   return true;
 }
 
-inline void RowReader::add(Cells& cells, std::string_view cell) const {
-  if (cells.size() == max_columns) [[unlikely]] {
+void RowReader::check_width(const Cells& cells) const {
+  if (cells.size() > max_columns) {
     throw InputError{fmt::format("line {} has more than {} columns", line_number_, max_columns)};
   }
-  cell = trimmed(cell);
-  cells.emplace_back(cell.data(), cell.size());
 }
 
+/// Looks at eight bytes at once, which for short cells is far quicker than a call to memchr for each.
 void RowReader::split_plain(Cells& cells) const {
-  std::string_view rest = line_;
-  for (std::size_t end = 0; (end = rest.find(static_cast<char>(delimiter_))) != npos;) {
-    add(cells, {rest.data(), end});
-    rest.remove_prefix(end + 1);
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  constexpr std::uint64_t low_bits = 0x7f * ones;
+  const std::uint64_t delimiters = static_cast<std::uint8_t>(delimiter_) * ones;
+  const char* start = line_.data();
+  const char* const last = start + line_.size();
+  for (const char* at = start; at < last; at += sizeof ones) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, at, sizeof word);  // the source leaves room after the last line
+    word ^= delimiters;
+    // The top bit of each byte that is now zero.
+    for (std::uint64_t found = ~(((word & low_bits) + low_bits) | word | low_bits); found != 0;
+         found &= found - 1) {
+      const char* const end = at + std::countr_zero(found) / 8;
+      if (end >= last) break;
+      add(cells, {start, end});
+      start = end + 1;
+    }
   }
-  add(cells, rest);
+  add(cells, {start, last});
 }
 
 /// Appends a quoted cell's content, reading on over line breaks, and returns what follows its closing quote.

@@ -41,7 +41,7 @@ class RowReader {
   bool ended_abruptly() const { return source_.ended_abruptly(); }
 
  private:
-  void add(Cells& cells, std::string_view cell) const;
+  void check_width(const Cells& cells) const;
   void split_plain(Cells& cells) const;
   void split_quoted(Cells& cells);
   void split_at_blanks(Cells& cells) const;

@@ -29,6 +29,8 @@ using Lines = std::vector<Line>;
 bool is_time(const std::string& cell) { return !is_number(cell) && parse_stamp(cell); }
 bool is_value(const std::string& cell) { return is_number(cell) || parse_stamp(cell); }
 
+bool has_values(const Line& line) { return std::ranges::any_of(line.cells, is_value); }
+
 /// Up to the last cell that is not empty.
 std::size_t used_width(const Row& row) {
   return static_cast<std::size_t>(
@@ -60,15 +62,15 @@ Lines split(std::string_view head, Delimiter delimiter, std::size_t most_lines, 
 std::size_t usual_width(const Lines& lines) {
   std::map<std::size_t, int> counts;
   for (const Line& line : lines) {
-    if (!line.comment && std::ranges::any_of(line.cells, is_value)) ++counts[line.cells.size()];
+    if (!line.comment && has_values(line)) ++counts[line.cells.size()];
   }
   const auto most =
       std::max_element(counts.rbegin(), counts.rend(), [](auto a, auto b) { return a.second < b.second; });
   return counts.empty() ? 0 : most->first;
 }
 
-double score(const Lines& lines) {
-  constexpr double header_bonus = 1.5;
+double score(const Lines& lines, Delimiter delimiter) {
+  constexpr double header_bonus = 2.5;
   const std::size_t width = usual_width(lines);
   double points = 0;
   double rows = 0;
@@ -77,7 +79,7 @@ double score(const Lines& lines) {
     const auto values = static_cast<double>(std::ranges::count_if(line.cells, is_value));
     const bool fits = line.cells.size() == width || used_width(line.cells) == width;
     has_header = has_header || (fits && points <= 0 && !line.cells.empty() && !is_value(line.cells.front()) &&
-                                (values == 0 || width > 2));
+                                (values == 0 || (width > 2 && !is_blanks(delimiter))));
     if (line.comment) continue;
     ++rows;
     if (line.cells.size() != width || values == 0) continue;
@@ -102,11 +104,11 @@ std::pair<Delimiter, const char*> find_delimiter(std::string_view head) {
   constexpr std::size_t cells_tried = 4000;
   // A single column reads the same under any delimiter that the file does not hold.
   std::pair<Delimiter, const char*> best{Delimiter::bar, "one column of text"};
-  double best_score = score(split(head, best.first, lines_tried, cells_tried));
+  double best_score = score(split(head, best.first, lines_tried, cells_tried), best.first);
   for (const auto& choice : choices) {
     const Lines lines = split(head, choice.first, lines_tried, cells_tried);
     if (usual_width(lines) < 2) continue;
-    const double points = score(lines);
+    const double points = score(lines, choice.first);
     if (points < best_score || (points == best_score && choice.first != best.first)) continue;
     best = choice;
     best_score = points;
@@ -169,7 +171,8 @@ class Finder {
 
   bool is_words(const Line& line) const {
     return !is_data(line) && std::ranges::any_of(line.cells, [](const std::string& cell) {
-      return !is_missing_mark(cell) && !is_value(cell);
+      const bool is_rule = cell.find_first_not_of("-=+:") == std::string::npos;
+      return !is_rule && !is_missing_mark(cell) && !is_value(cell);
     });
   }
 
@@ -184,7 +187,7 @@ class Finder {
         if (count == 0) first = at;
         ++count;
       } else if (count > 0 && !line.comment && is_words(line) && used_width(line.cells) >= width_ &&
-                 std::ranges::none_of(line.cells, is_value) && !has_words_before(first)) {
+                 !has_values(line) && !has_words_before(first)) {
         count = 0;
       }
     }
@@ -194,7 +197,7 @@ class Finder {
 
   bool has_words_before(std::size_t at) const {
     return at > 0 && is_words(lines_[at - 1]) && used_width(lines_[at - 1].cells) >= width_ &&
-           std::ranges::none_of(lines_[at - 1].cells, is_value);
+           !has_values(lines_[at - 1]);
   }
 
   /// Names may hold blanks where the cells below them don't.
@@ -244,7 +247,9 @@ class Finder {
     for (std::size_t at = start; at-- > 0;) {
       if (!fits(lines_[at]) && !(at > 0 && is_units(lines_[at].cells) && fits(lines_[at - 1]))) continue;
       if (found == start || (lines_[found].comment && !lines_[at].comment)) found = at;
-      if (!lines_[found].comment) break;
+      // A row with numbers in it is more likely damaged data than a header, if one without is just above.
+      if (found == at + 1 && has_values(lines_[found]) && !has_values(lines_[at])) found = at;
+      if (!lines_[found].comment && (found != at || !has_values(lines_[at]))) break;
     }
     if (found == start) {
       refuse_narrow_header(start);
@@ -263,9 +268,7 @@ class Finder {
   void refuse_narrow_header(std::size_t start) const {
     if (start == 0 || is_blanks(delimiter_)) return;
     const Line& above = lines_[start - 1];
-    if (above.comment || used_width(above.cells) < 2 || std::ranges::any_of(above.cells, is_value) ||
-        !is_words(above))
-      return;
+    if (above.comment || used_width(above.cells) < 2 || has_values(above) || !is_words(above)) return;
     throw InputError{
         fmt::format("line {} has {} names, but the rows below have {} cells; if numbers hold commas, "
                     "quote them or save the file with semicolons",

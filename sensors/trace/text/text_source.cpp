@@ -31,7 +31,8 @@ void refuse_if_binary(std::string_view start) {
   for (const auto& [signature, advice] : signatures) {
     if (start.starts_with(signature)) throw InputError{std::string{advice}};
   }
-  if (start.substr(0, 256).find('\0') != std::string_view::npos) {
+  constexpr long stray_nuls = 4;
+  if (std::ranges::count(start.substr(0, 1024), '\0') > stray_nuls) {
     throw InputError{"is not text, or is UTF-16 without a byte-order mark; save it as UTF-8"};
   }
 }
@@ -111,14 +112,17 @@ TextSource TextSource::open(const std::string& path) {
 void TextSource::look_at_start() {
   constexpr std::string_view bom = "\xEF\xBB\xBF";
   while (buffer_.starts_with(bom)) buffer_.erase(0, bom.size());
+  buffer_.reserve(buffer_.size() + slack_bytes);
   has_quotes_ = buffer_.find('"') != std::string::npos;
-  const bool returns_alone = std::ranges::count(buffer_, '\r') > 2 * std::ranges::count(buffer_, '\n');
+  const std::string_view start = std::string_view{buffer_}.substr(0, chunk_bytes / 4);
+  const bool returns_alone = std::ranges::count(start, '\r') > 2 * std::ranges::count(start, '\n');
   line_end_ = returns_alone ? '\r' : '\n';
 }
 
 bool TextSource::read_more() {
   const std::size_t before = buffer_.size();
   if (bytes_ && !bytes_->append_to(buffer_)) bytes_.reset();
+  buffer_.reserve(buffer_.size() + slack_bytes);
   has_quotes_ = has_quotes_ || buffer_.find('"', before) != std::string::npos;
   return bytes_ != nullptr;
 }

@@ -13,6 +13,9 @@ class TextSource {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
 
+  /// So many bytes after any line may be read.
+  static constexpr std::size_t slack_bytes = 8;
+
   /// "-" is standard input. Throws InputError, without the path, if it can't be opened or is not text.
   static TextSource open(const std::string& path);
   explicit TextSource(std::string text);
