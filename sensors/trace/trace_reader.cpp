@@ -43,8 +43,8 @@ void add_new(std::vector<std::string>& all, std::set<std::string>& said,
 
 PackedSeries total_of_files(std::vector<Part> files, Remarks& remarks) {
   const std::size_t count = files.size();
-  files = chained(std::move(files));
   if (count > 1) {
+    files = chained(std::move(files));
     remarks.notes.push_back(
         files.size() == 1 ? fmt::format("the {} files follow one another in time, and were joined", count)
         : files.size() == count

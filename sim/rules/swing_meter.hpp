@@ -28,7 +28,7 @@ class SwingMeter {
       note(rise_, power - range.low, time);
       note(fall_, range.high - power, time);
     }
-    newer_.push_back({time, power});
+    newer_.emplace_back() = {time, power};
     newer_range_ = newer_range_.with({power, power});
   }
 
@@ -65,7 +65,7 @@ class SwingMeter {
     Range range;
     for (auto at = newer_.rbegin(); at->time.si() >= oldest.si(); ++at) {
       range = range.with({at->power, at->power});
-      older_.push_back({at->time, range});
+      older_.emplace_back() = {at->time, range};
     }
     newer_.clear();
     newer_range_ = {};

@@ -163,9 +163,9 @@ std::unique_ptr<Table> open_json(TextSource source) {
   if (single || parse(start[0]).is_discarded()) return open_document(source.rest(max_document_bytes));
   const auto lines = std::make_shared<TextSource>(std::move(source));
   return make_record_table("JSON Lines", "line", [lines](Record& record) {
-    while (const auto line = lines->next_line()) {
-      if (is_remark(trimmed(*line))) continue;
-      const Json value = parse(trimmed(*line));
+    for (std::string_view line; lines->next_line(line);) {
+      if (is_remark(trimmed(line))) continue;
+      const Json value = parse(trimmed(line));
       record.number = lines->line_number();
       record.broken = !value.is_structured();
       if (is_prometheus_reply(value))
@@ -180,10 +180,10 @@ std::unique_ptr<Table> open_json(TextSource source) {
 std::unique_ptr<Table> open_mlperf_log(TextSource source) {
   const auto lines = std::make_shared<TextSource>(std::move(source));
   return make_record_table("an MLPerf power log", "line", [lines](Record& record) {
-    while (const auto line = lines->next_line()) {
-      const std::size_t mark = line->find(mlperf_mark);
-      if (mark == std::string_view::npos || line->find("power_reading") == std::string_view::npos) continue;
-      const Json event = parse(line->substr(mark + mlperf_mark.size()));
+    for (std::string_view line; lines->next_line(line);) {
+      const std::size_t mark = line.find(mlperf_mark);
+      if (mark == std::string_view::npos || line.find("power_reading") == std::string_view::npos) continue;
+      const Json event = parse(line.substr(mark + mlperf_mark.size()));
       record.number = lines->line_number();
       record.broken = !event.is_object();
       if (record.broken) return true;

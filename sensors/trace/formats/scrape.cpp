@@ -58,8 +58,8 @@ bool is_scrape(std::string_view head) {
 std::unique_ptr<Table> open_scrape(TextSource source) {
   const auto lines = std::make_shared<TextSource>(std::move(source));
   return make_record_table("a Prometheus scrape", "line", [lines](Record& record) {
-    while (const auto line = lines->next_line()) {
-      const std::string_view text = trimmed(*line);
+    for (std::string_view line; lines->next_line(line);) {
+      const std::string_view text = trimmed(line);
       if (text.empty() || text.starts_with('#')) continue;
       record = read_line(text);
       record.number = lines->line_number();

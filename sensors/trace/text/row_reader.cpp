@@ -54,9 +54,7 @@ bool continues(std::string_view cell, std::string_view word) {
 bool RowReader::next(Cells& cells) {
   cells.clear();
   do {
-    const auto line = source_.next_line();
-    if (!line) return false;
-    line_ = *line;
+    if (!source_.next_line(line_)) return false;
   } while (line_.empty() || (is_blank(line_.front()) && trimmed(line_).empty()));
   line_number_ = source_.line_number();
   comment_ = strip_comment_mark(line_);
@@ -108,12 +106,10 @@ std::string_view RowReader::unquote(std::string_view rest) {
     if (quote_at == npos) {
       if (comment_) return {};
       if (source_.line_number() == line_number_) line_ = first_line_.assign(line_);
-      const auto more = source_.next_line();
-      if (!more || unquoted_.size() > TextSource::max_line_bytes) {
+      if (!source_.next_line(rest) || unquoted_.size() > TextSource::max_line_bytes) {
         throw InputError{fmt::format("line {} opens a quote that is never closed", line_number_)};
       }
       unquoted_ += '\n';
-      rest = *more;
       continue;
     }
     rest.remove_prefix(quote_at + 1);

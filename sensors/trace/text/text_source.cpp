@@ -139,16 +139,16 @@ std::string_view TextSource::head() {
   return std::string_view{buffer_}.substr(0, bytes_ && last != std::string::npos ? last + 1 : buffer_.size());
 }
 
-std::optional<std::string_view> TextSource::line_past_buffer() {
+bool TextSource::line_past_buffer(std::string_view& line) {
   buffer_.erase(0, std::exchange(next_, 0));
   for (std::size_t searched = buffer_.size(); read_more(); searched = buffer_.size()) {
     const std::size_t end = buffer_.find(line_end_, searched);
-    if (end != std::string::npos) return take_line(end, 1);
+    if (end != std::string::npos) return take_line(line, end, 1);
     if (buffer_.size() > max_line_bytes) refuse_long_line(line_number_ + 1);
   }
-  if (buffer_.empty()) return std::nullopt;
+  if (buffer_.empty()) return false;
   ended_abruptly_ = true;
-  return take_line(buffer_.size(), 0);
+  return take_line(line, buffer_.size(), 0);
 }
 
 std::string TextSource::rest(std::size_t max_bytes) {

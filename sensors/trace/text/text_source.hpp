@@ -3,7 +3,6 @@
 
 #include <cstring>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,11 +24,12 @@ class TextSource {
   /// About the first megabyte, in whole lines unless one is overlong. Only before the first next_line().
   std::string_view head();
 
-  /// Without its line end, and good until the next call. Throws InputError for an overlong line.
-  std::optional<std::string_view> next_line() {
+  /// False at the end. `line` has no line end, and is good until the next call. Throws InputError if
+  /// overlong.
+  bool next_line(std::string_view& line) {
     const void* found = std::memchr(buffer_.data() + next_, line_end_, buffer_.size() - next_);
-    if (found == nullptr) return line_past_buffer();
-    return take_line(static_cast<std::size_t>(static_cast<const char*>(found) - buffer_.data()), 1);
+    if (found == nullptr) return line_past_buffer(line);
+    return take_line(line, static_cast<std::size_t>(static_cast<const char*>(found) - buffer_.data()), 1);
   }
 
   /// All that is left. Throws InputError if that is more than `max_bytes`.
@@ -45,17 +45,19 @@ class TextSource {
  private:
   class Bytes;
 
-  std::string_view take_line(std::size_t end, std::size_t end_bytes) {
-    std::string_view line{buffer_.data() + next_, end - next_};
+  bool take_line(std::string_view& line, std::size_t end, std::size_t end_bytes) {
+    const char* const start = buffer_.data() + next_;
+    std::size_t size = end - next_;
     next_ = end + end_bytes;
     ++line_number_;
-    if (line.size() > max_line_bytes) refuse_long_line(line_number_);
-    while (line.ends_with('\r')) line.remove_suffix(1);
-    return line;
+    if (size > max_line_bytes) refuse_long_line(line_number_);
+    while (size > 0 && start[size - 1] == '\r') --size;
+    line = {start, size};
+    return true;
   }
 
   [[noreturn]] static void refuse_long_line(std::size_t number);
-  std::optional<std::string_view> line_past_buffer();
+  bool line_past_buffer(std::string_view& line);
   bool read_more();
   void look_at_start();
 
