@@ -3,13 +3,14 @@
 #include "sensors/openadr_events.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
-#include <ctime>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
+#include "sensors/trace/text/time_text.hpp"
 #include "wire/http/endpoint.hpp"
 
 namespace dimmer::sensors {
@@ -26,14 +27,11 @@ constexpr std::size_t most_spans = 5000;
 constexpr Seconds year = 365 * 24_h;
 
 Time parse_time(const std::string& text) {
-  std::tm fields{};
-  const char* rest = strptime(text.c_str(), "%Y-%m-%dT%H:%M:%S", &fields);
-  char* zone = nullptr;
-  const double fraction = rest != nullptr && *rest == '.' ? std::strtod(rest, &zone) : 0;
-  if (rest != nullptr) rest = strptime(zone != nullptr ? zone : rest, "%z", &fields);
-  if (rest == nullptr || *rest != '\0') throw DeviceFault{quote(text) + " is not a time with a zone"};
-  const long offset = fields.tm_gmtoff;
-  return Time{static_cast<double>(timegm(&fields) - offset) + fraction};
+  Micros time = 0;
+  bool zoned = false;
+  if (!IsoStampParser{}.parse(text, time, zoned) || !zoned)
+    throw DeviceFault{quote(text) + " is not a time with a zone"};
+  return Time{static_cast<double>(time) / micros_per_second};
 }
 
 /// ISO 8601, with a month as 30 days. The protocol's "P9999Y" is for ever.

@@ -1,6 +1,7 @@
 #include "sensors/prometheus.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 
@@ -8,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/error.hpp"
-#include "sensors/exposition.hpp"
+#include "sensors/trace/formats/record_table.hpp"
 #include "wire/http/endpoint.hpp"
 
 namespace dimmer::sensors {
@@ -83,13 +84,18 @@ class DcgmExporter : public Scraper {
   }
 
  private:
-  std::map<std::string, ByGpu> plausible_values(std::string_view page) const {
+  std::map<std::string, ByGpu> plausible_values(const std::string& page) const {
+    enum Column { metric, device, number };
     const double ceiling = 3 * host_.gpu_max_cap.si();
     std::map<std::string, ByGpu> metrics;
-    for (const ExposedSample& sample : parse_exposition(page)) {
-      if (!(sample.value >= 0 && sample.value <= ceiling)) continue;
-      keep(metrics[sample.name], sample.label("UUID").empty() ? sample.label("gpu") : sample.label("UUID"),
-           sample.value);
+    const std::unique_ptr<Table> table = open_scrape(TextSource{page});
+    Cells cells;
+    for (auto next = table->next(cells); next != Table::Next::end; next = table->next(cells)) {
+      if (next != Table::Next::row) continue;
+      double value = -1;
+      std::from_chars(cells[number].data(), cells[number].data() + cells[number].size(), value);
+      if (value >= 0 && value <= ceiling)
+        keep(metrics[std::string{cells[metric]}], std::string{cells[device]}, value);
     }
     return metrics;
   }

@@ -19,7 +19,7 @@ constexpr int registers = 0x10000;
 
 modbus::LinkSettings read_link(const Entry& entry, const Placement& placement, int usual_baud) {
   const json::Node& node = entry.node();
-  modbus::LinkSettings link{.timeout = entry.duration("timeout", 2_s)};
+  modbus::LinkSettings link{.timeout = entry.duration("timeout", node.optional("serial") ? 500_ms : 2_s)};
   if (!node.optional("serial")) {
     for (const char* key : {"baud", "parity", "stop_bits"}) {
       if (const auto member = node.optional(key)) member->fail(R"(this goes with "serial")");

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "sensors/exposition.hpp"
 #include "sensors/openadr_events.hpp"
 #include "sensors/program.hpp"
 #include "tests/equipment/harness.hpp"
@@ -60,15 +59,6 @@ TEST_CASE_METHOD(ExporterRig, "dcgm-exporter: a blank is missing, so the host ha
   Harness site{at(dcgm, exporter.address())};
   CHECK(site.fails_with("the power of 3 GPUs"));
   CHECK_FALSE(site.host(0).gpu_power);
-}
-
-TEST_CASE("exposition text: escapes, timestamps and broken lines") {
-  const auto samples =
-      sensors::parse_exposition("a{x=\"q\\\"}\\\\\",y=\"2\",} 1.5e2 1700000000000\r\nb{x=\"\n\nc 3\nd{");
-  REQUIRE(samples.size() == 2);
-  CHECK(samples[0].label("x") == "q\"}\\");
-  CHECK(samples[0].value == 150);
-  CHECK(samples[1].name == "c");
 }
 
 TEST_CASE_METHOD(ExporterRig,
