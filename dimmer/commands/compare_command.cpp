@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "dimmer/compare/page.hpp"
 #include "dimmer/compare/tables.hpp"
 #include "dimmer/json/output.hpp"
 #include "model/error.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 struct CompareFlags {
   compare::Request request;
+  std::optional<std::string> report;
   bool json = false;
   bool markdown = false;
 };
@@ -19,12 +21,17 @@ struct CompareFlags {
 /// Baselines are expected to break limits, so that is no cause for a failing status.
 cli::Exit print_comparison(const CompareFlags& flags) {
   if (flags.json && flags.markdown) throw InputError{"choose one of --json and --markdown"};
+  std::optional<report::ReportFile> file;
+  if (flags.report)
+    file.emplace(*flags.report,
+                 scenario::load_scenario(flags.request.scenario, flags.request.overrides).files);
   const compare::Comparison comparison = compare::compare_policies(flags.request);
   if (flags.json) {
     json::print(compare::comparison_json(comparison));
   } else {
     fmt::print("{}", flags.markdown ? comparison_markdown(comparison) : comparison_text(comparison));
   }
+  if (file) file->write(compare::comparison_page(comparison));
   return cli::Exit::done;
 }
 
@@ -46,6 +53,7 @@ void add_compare(cli::Command& program) {
   compare::add_batch_flags(command, request.batch);
   command.option({"--duration", "TIME", "Simulate this long, such as 10min"}, request.overrides.duration);
   command.option({"--step", "TIME", "The plant's step (default: 100ms)"}, request.overrides.step);
+  command.option({"--report", "FILE", "Also write the table as one HTML file"}, flags->report);
   command.flag("--json", flags->json, "Print one JSON object");
   command.flag("--markdown", flags->markdown, "Print the table as Markdown");
   command.footer("Example: dimmer compare near-limit --seeds 10 --policy dimmer --policy stepwise");

@@ -69,7 +69,6 @@ Comparison prepare(const Request& request) {
   const scenario::Scenario scenario = scenario::load_scenario(request.scenario, request.overrides);
   Comparison comparison{.scenario = scenario.name,
                         .description = scenario.description,
-                        .files = scenario.files,
                         .gpus = scenario.site.gpus(),
                         .duration = scenario.duration,
                         .has_rules = !scenario.site.rules.empty(),

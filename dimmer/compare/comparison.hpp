@@ -41,7 +41,6 @@ inline constexpr Seconds swing_span = 5_s;
 struct Comparison {
   std::string scenario;
   std::string description;
-  std::vector<std::string> files;  ///< that the scenario was read from
   long gpus = 0;
   Seconds duration;
   bool has_rules = false;

@@ -16,8 +16,6 @@ namespace dimmer::compare {
 namespace {
 
 constexpr int most_threads = 1024;
-/// A scenario file holds its seed as a JSON number.
-constexpr std::uint64_t highest_first_seed = 1'000'000'000'000'000;
 
 }  // namespace
 

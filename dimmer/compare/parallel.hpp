@@ -10,6 +10,9 @@
 
 namespace dimmer::compare {
 
+/// A scenario file holds its seed as a JSON number.
+inline constexpr std::uint64_t highest_first_seed = 1'000'000'000'000'000;
+
 /// Which seeds to run, and on how many threads.
 struct Batch {
   int seeds = 1;
