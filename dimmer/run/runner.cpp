@@ -20,7 +20,8 @@ class Runner {
   Runner(const scenario::Scenario& scenario, const RunOptions& options)
       : scenario_(scenario),
         options_(options),
-        policy_(policies::make_policy(options.policy, scenario.site)),
+        policy_(options.make_policy ? options.make_policy(scenario.site)
+                                    : policies::make_policy(options.policy, scenario.site)),
         plant_(scenario.site, scenario.plant),
         snapshot_(scenario.site),
         scheduler_(scenario, plant_.fleet(), snapshot_),

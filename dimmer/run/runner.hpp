@@ -3,6 +3,8 @@
 //   const Results results = run_scenario(scenario::parse_scenario(text), {.observers = {&mine}});
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +12,7 @@
 #include "dimmer/run/results.hpp"
 #include "dimmer/scenario/scenario.hpp"
 #include "model/status.hpp"
+#include "policies/policy.hpp"
 #include "sim/plant.hpp"
 
 namespace dimmer::run {
@@ -25,12 +28,16 @@ class Observer {
                                const Status& /*status*/, Time /*now*/) {}
 };
 
+using PolicyMaker = std::function<std::unique_ptr<policies::Policy>(const Site&)>;
+
 struct RunOptions {
   std::string policy = "dimmer";
   std::vector<Observer*> observers;
   /// For a search, which only asks whether a replay passes: it ends unfinished once it has broken a rule or
   /// limit, or can no longer reach this throughput.
   std::optional<double> give_up_below;
+  /// If set, this makes the policy, and `policy` only names it in the results.
+  PolicyMaker make_policy;
 };
 
 /// The same scenario and policy always give the same results. Throws InputError for an unknown policy.

@@ -1,0 +1,68 @@
+#include <memory>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "dimmer/json/output.hpp"
+#include "dimmer/stress/campaign.hpp"
+#include "model/error.hpp"
+
+namespace dimmer::commands {
+namespace {
+
+struct StressFlags {
+  compare::Batch batch{.seeds = 100};
+  std::string policy = "dimmer";
+  std::optional<std::uint64_t> show;
+  bool shrink = false;
+  bool json = false;
+};
+
+void show_case(const StressFlags& flags, std::uint64_t seed) {
+  if (seed > compare::highest_first_seed)
+    throw InputError{fmt::format("--show: must be 0 to {}", compare::highest_first_seed)};
+  const stress::PolicyMaker make = stress::maker_of(flags.policy);
+  stress::Case drawn = stress::draw_case(seed);
+  if (flags.shrink) {
+    const std::optional<stress::Failure> failure = stress::check(drawn, make).failure;
+    if (!failure) throw InputError{fmt::format("--shrink: {} passes seed {}", flags.policy, seed)};
+    drawn = stress::shrink(drawn, make, failure->demand);
+  }
+  const std::string text = stress::scenario_text(drawn);
+  if (flags.json) {
+    json::print(nlohmann::ordered_json::parse(text, nullptr, true, /*ignore_comments=*/true));
+  } else {
+    fmt::print("{}", text);
+  }
+}
+
+cli::Exit run_stress(const StressFlags& flags) {
+  if (flags.show) {
+    show_case(flags, *flags.show);
+    return cli::Exit::done;
+  }
+  if (flags.shrink) throw InputError{"--shrink goes with --show"};
+  const stress::Campaign campaign = stress::run_campaign(flags.policy, flags.batch);
+  if (flags.json) {
+    json::print(campaign_json(campaign));
+  } else {
+    fmt::print("{}", campaign_text(campaign));
+  }
+  return campaign.failures.empty() ? cli::Exit::done : cli::Exit::broken;
+}
+
+}  // namespace
+
+void add_stress(cli::Command& program) {
+  const auto flags = std::make_shared<StressFlags>();
+  cli::Command& command = program.subcommand("stress", "Try a policy on random sites, jobs and faults");
+  compare::add_batch_flags(command, flags->batch);
+  command.option({"--policy", "NAME", "The policy to try (default: dimmer)"}, flags->policy);
+  command.option({"--show", "SEED", "Print that seed's case as a scenario file"}, flags->show);
+  command.flag("--shrink", flags->shrink, "With --show: keep only the faults that its failure needs");
+  command.flag("--json", flags->json, "Print one JSON object");
+  command.footer("Example: dimmer stress --seeds 1000");
+  command.action([flags] { return run_stress(*flags); });
+}
+
+}  // namespace dimmer::commands

@@ -1,0 +1,122 @@
+// Whether a trip could have been avoided, and what throughput a site should return to, are both settled by
+// running a twin of the case: one that is rescued by minimum caps, and one that has no faults.
+#include "dimmer/stress/checker.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "dimmer/scenario/scenario_file.hpp"
+#include "dimmer/stress/witness.hpp"
+
+namespace dimmer::stress {
+namespace {
+
+/// Of the fault-free twin's throughput. Jobs are at other points of their cycles in the two runs.
+constexpr double recovered_share = 0.95;
+/// Of the load: this much more help from storage makes the twin no measure.
+constexpr double telling_share = 0.01;
+
+class Trial {
+ public:
+  Trial(const Case& drawn, const PolicyMaker& make)
+      : scenario_(scenario::parse_scenario(scenario_text(drawn))), make_(make) {
+    for (const Fault& fault : drawn.faults) {
+      if (fault.upset) upsets_.push_back(*fault.upset);
+    }
+  }
+
+  const Site& site() const { return scenario_.site; }
+
+  Testimony run(std::optional<Time> rescue = {}) const {
+    Witness witness{scenario_};
+    const auto make = [&](const Site& site) {
+      std::unique_ptr<policies::Policy> policy = with_upsets(site, make_, upsets_);
+      return rescue ? with_rescue(site, std::move(policy), *rescue) : std::move(policy);
+    };
+    run::run_scenario(scenario_, {.observers = {&witness}, .make_policy = make});
+    return witness.testimony();
+  }
+
+  /// Late readings hide an overload for as long as they are late.
+  Time first_seen(const Trip& trip) const {
+    Time seen = trip.overloaded;
+    for (const Upset& upset : upsets_) {
+      if (upset.kind == Upset::Kind::late_readings && upset.from <= trip.overloaded)
+        seen = std::max(seen, std::min(upset.until, trip.overloaded + upset.amount));
+    }
+    return seen;
+  }
+
+ private:
+  scenario::Scenario scenario_;
+  const PolicyMaker& make_;
+  std::vector<Upset> upsets_;
+};
+
+/// Only the first trip is judged, since the others may follow from it.
+std::optional<Failure> judge_trip(const Trial& trial, const Trip& trip) {
+  const Time rescue = trial.first_seen(trip) + trial.site().control.reaction;
+  const auto as_bad = [&](const Trip& other) { return other.device == trip.device || other.at <= trip.at; };
+  if (std::ranges::any_of(trial.run(rescue).trips, as_bad)) return std::nullopt;
+  return Failure{Demand::trip,
+                 fmt::format("{} tripped at {:g} s, after {:g} s at {:.0f}% of its pickup; minimum caps from "
+                             "{:g} s would have saved it",
+                             trial.site().devices[trip.device].id, trip.at.si(),
+                             (trip.at - trip.overloaded).si(), 100 * trip.load, rescue.si())};
+}
+
+Verdict judge_recovery(Case drawn, const PolicyMaker& make, const Testimony& seen) {
+  if (seen.over_limit) return {.failure = Failure{Demand::limit, *seen.over_limit}, .recovery_judged = true};
+  if (seen.throughput >= recovered_share) return {.recovery_judged = true};
+  drawn.faults.clear();
+  const Testimony twin = Trial{drawn, make}.run();
+  if (seen.throughput >= recovered_share * twin.throughput) return {.recovery_judged = true};
+  // Stored energy that the faults used up is gone, whatever the policy does.
+  if (twin.shaved - seen.shaved > telling_share * twin.load) return {};
+  const std::string text = fmt::format("throughput from {:g} s on was {:.1f}%, and {:.1f}% without faults",
+                                       recovered_by.si(), 100 * seen.throughput, 100 * twin.throughput);
+  return {.failure = Failure{Demand::recovery, text}, .recovery_judged = true};
+}
+
+Verdict judge(const Case& drawn, const Trial& trial, const PolicyMaker& make) {
+  const Testimony seen = trial.run();
+  if (seen.bad_command) return {Failure{Demand::range, *seen.bad_command}};
+  Verdict verdict;
+  if (!seen.trips.empty()) {
+    verdict.failure = judge_trip(trial, seen.trips.front());
+    verdict.unavoidable_trip = !verdict.failure;
+  }
+  if (!verdict.failure && seen.lost_reserve) verdict.failure = Failure{Demand::reserve, *seen.lost_reserve};
+  if (verdict.failure || !seen.trips.empty() || seen.refilling) return verdict;
+  return judge_recovery(drawn, make, seen);
+}
+
+}  // namespace
+
+std::string_view name_of(Demand demand) {
+  constexpr std::array<std::string_view, 6> names{"crash", "range", "trip", "reserve", "limit", "recovery"};
+  return names.at(static_cast<std::size_t>(demand));
+}
+
+Verdict check(const Case& drawn, const PolicyMaker& make) {
+  const Trial trial{drawn, make};
+  try {
+    return judge(drawn, trial, make);
+  } catch (const std::exception& error) {
+    return {Failure{Demand::no_crash, error.what()}};
+  }
+}
+
+Case shrink(Case drawn, const PolicyMaker& make, Demand demand) {
+  for (std::size_t fault = drawn.faults.size(); fault-- > 0;) {
+    Case smaller = drawn;
+    smaller.faults.erase(smaller.faults.begin() + static_cast<std::ptrdiff_t>(fault));
+    const std::optional<Failure> failure = check(smaller, make).failure;
+    if (failure && failure->demand == demand) drawn = std::move(smaller);
+  }
+  return drawn;
+}
+
+}  // namespace dimmer::stress
