@@ -140,19 +140,18 @@ class RowGatherer {
     return device;
   }
 
-  void read_values(const Cells& cells, std::size_t first_measure, double* values) {
+  [[gnu::always_inline]] void read_values(const Cells& cells, std::size_t first_measure, double* values) {
     if (has_metrics()) first_measure = row_measure_;
     for (std::size_t at = 0; at < width_; ++at) {
       const std::string_view cell = cells[indices_[at]];
       const Gauge::Outcome outcome = result_.measures[first_measure + at].gauge.read(cell, values[at]);
       if (outcome == Gauge::Outcome::reading) continue;
       values[at] = NAN;
-      if (outcome == Gauge::Outcome::garbled)
-        note_garbled(quote(cell) + " is not a reading (see --decimal and --unit)");
+      if (outcome == Gauge::Outcome::garbled) note_bad_reading(cell);
     }
   }
 
-  void store(Device& device, Micros time, const double* values) {
+  [[gnu::always_inline]] void store(Device& device, Micros time, const double* values) {
     if (!layout_.time) time = time_by_count(device.rows);
     ++device.rows;
     double sum = 0;
@@ -213,6 +212,10 @@ class RowGatherer {
     } else if (std::ranges::any_of(cells, starts_with_digit)) {
       ++result_.other_rows;
     }
+  }
+
+  void note_bad_reading(std::string_view cell) {
+    note_garbled(quote(cell) + " is not a reading (see --decimal and --unit)");
   }
 
   void note_garbled(const std::string& cause) {

@@ -35,10 +35,12 @@ class BandJudge final : public RuleJudge {
     meter_.emplace(form, BandView{grid_step_, *seen_, visible});
   }
 
-  void add(Time time, Watts power) override {
-    if (samples_++ > 0) longest_ = std::max(longest_, time - last_);
-    last_ = time;
-    if (meter_) grid_.add(time, power, *meter_);
+  void add(std::span<const Trace::Sample> samples) override {
+    for (const auto [time, power] : samples) {
+      if (samples_++ > 0) longest_ = std::max(longest_, time - last_);
+      last_ = time;
+      if (meter_) grid_.add(time, power, *meter_);
+    }
   }
 
   void cross_gap(Seconds length) override {

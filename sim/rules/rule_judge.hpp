@@ -1,6 +1,8 @@
 // What the judges of the four kinds of rule have in common.
 #pragma once
 
+#include <span>
+
 #include "sim/rules/judge.hpp"
 
 namespace dimmer::sim {
@@ -12,7 +14,7 @@ class RuleJudge {
  public:
   virtual ~RuleJudge() = default;
 
-  virtual void add(Time time, Watts power) = 0;
+  virtual void add(std::span<const Trace::Sample> samples) = 0;
   virtual void cross_gap(Seconds length) = 0;
   virtual RuleResult result() const = 0;
 };

@@ -11,10 +11,12 @@ class SwingJudge final : public RuleJudge {
   SwingJudge(GridRule rule, const SwingRule& form, Feed feed)
       : rule_(std::move(rule)), form_(form), feed_(feed), meter_(form.span), longest_(feed.input.longest) {}
 
-  void add(Time time, Watts power) override {
-    if (samples_++ > 0) longest_ = std::max(longest_, time - last_);
-    last_ = time;
-    meter_.add(time, power);
+  [[gnu::flatten]] void add(std::span<const Trace::Sample> samples) override {
+    for (const auto [time, power] : samples) {
+      if (samples_++ > 0) longest_ = std::max(longest_, time - last_);
+      last_ = time;
+      meter_.add(time, power);
+    }
   }
 
   void cross_gap(Seconds length) override {

@@ -56,7 +56,8 @@ class SwingMeter {
   };
 
   static void note(Swing& worst, Watts size, Time end) {
-    if (size > worst.size || !worst.end) worst = {std::max(size, 0_W), end};
+    if (size > worst.size || !worst.end) [[unlikely]]
+      worst = {std::max(size, 0_W), end};
   }
 
   void forget_before(Time oldest) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -33,6 +34,15 @@ inline bool parse_short_decimal(std::string_view cell, char decimal, double& val
          ++at)
       digits = digits * 10 + digit;
   };
+
+  // Four digits at once: neighbours are joined into pairs, then the pairs.
+  for (std::uint32_t four = 0; last - at >= 4; at += 4) {
+    std::memcpy(&four, at, sizeof four);
+    four -= 0x3030'3030;
+    if (((four | (four + 0x7676'7676)) & 0x8080'8080) != 0) break;
+    four = (four * 10 + (four >> 8)) & 0x00ff'00ff;
+    digits = digits * 10'000 + ((four * (1 + (100 << 16))) >> 16);
+  }
   take_digits();
   if (at == cell.data() || (at != last && *at++ != decimal)) return false;
   const auto decimals = static_cast<std::size_t>(last - at);

@@ -69,14 +69,14 @@ bool RowReader::next(Cells& cells) {
   return true;
 }
 
-void RowReader::check_width(const Cells& cells) const {
+inline void RowReader::check_width(const Cells& cells) const {
   if (cells.size() > max_columns) {
     throw InputError{fmt::format("line {} has more than {} columns", line_number_, max_columns)};
   }
 }
 
 /// Looks at eight bytes at once, which for short cells is far quicker than a call to memchr for each.
-void RowReader::split_plain(Cells& cells) const {
+[[gnu::always_inline]] inline void RowReader::split_plain(Cells& cells) const {
   constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
   constexpr std::uint64_t low_bits = 0x7f * ones;
   const std::uint64_t delimiters = static_cast<std::uint8_t>(delimiter_) * ones;

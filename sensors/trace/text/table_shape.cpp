@@ -27,7 +27,11 @@ struct Line {
 using Lines = std::vector<Line>;
 
 bool is_time(const std::string& cell) { return !is_number(cell) && parse_stamp(cell); }
-bool is_value(const std::string& cell) { return is_number(cell) || parse_stamp(cell); }
+bool is_value(const std::string& cell) {
+  Micros time = 0;
+  bool zoned = false;
+  return IsoStampParser{}.parse(cell, time, zoned) || is_number(cell) || parse_stamp(cell);
+}
 
 bool has_values(const Line& line) { return std::ranges::any_of(line.cells, is_value); }
 
@@ -60,9 +64,10 @@ Lines split(std::string_view head, Delimiter delimiter, std::size_t most_lines, 
 
 /// The width of most rows that hold values.
 std::size_t usual_width(const Lines& lines) {
+  constexpr int enough = 200;
   std::map<std::size_t, int> counts;
   for (const Line& line : lines) {
-    if (!line.comment && has_values(line)) ++counts[line.cells.size()];
+    if (!line.comment && has_values(line) && ++counts[line.cells.size()] > enough) break;
   }
   const auto most =
       std::max_element(counts.rbegin(), counts.rend(), [](auto a, auto b) { return a.second < b.second; });

@@ -234,7 +234,7 @@ std::optional<Micros> midnight_of(CalendarDate date) {
 
 std::optional<Stamp> parse_stamp(std::string_view text) {
   constexpr std::size_t longest = 80;
-  if (text.size() > longest) return std::nullopt;
+  if (text.size() > longest || std::ranges::none_of(text, is_digit)) return std::nullopt;
   auto tokens = tokens_of(text);
   Stamp stamp;
   if (!tokens || !take_clock(*tokens, stamp)) return std::nullopt;
