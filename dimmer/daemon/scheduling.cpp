@@ -223,8 +223,8 @@ bool watch_jobs(State& state, Time now) {
   const Step& step = *state.step;
   bool any_due = false;
   for (const auto& [id, record] : jobs.all()) {
-    // A lockstep caller's first time may be any distance from the clock's start.
-    const bool first = step.number == 1;
+    // A lockstep caller's first time may be a date, while the clock began at 0.
+    const bool first = step.number == 1 && now - record.asked_at > 24_h;
     if (first) jobs.note_asked(id, now);
     const std::optional<std::size_t> index = step.jobs->index_of(id);
     if (first || !index || !is_idle(state.site(), record.job, step.status.jobs[*index], now))
