@@ -25,20 +25,23 @@ std::vector<Watts> peak_loads(const Site& site, const Feeds& feeds) {
 
 }  // namespace
 
-Budgeter::Budgeter(const Site& site) : budgets_(site.devices.size()) {
-  const std::vector<Watts> usual = peak_loads(site, Feeds{site});
-  const std::vector<Watts> after_loss = peak_loads(site, Feeds::after_any_loss(site));
-  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
-    const Device& spec = site.devices[device];
+Budgeter::Budgeter(const Site& site)
+    : budgets_(site.devices.size()), peak_after_loss_(peak_loads(site, Feeds::after_any_loss(site))) {
+  for (const Device& spec : site.devices) {
     Watch& watch = watches_.emplace_back(Watch{WindowGuard{spec.window, site.control}});
     if (spec.breaker) watch.breaker.emplace(*spec.breaker);
-    if (usual[device] > 0_W) watch.jump_on_feed_loss = after_loss[device] / usual[device];
-    watch.stated_limit = Watts::unbounded();
   }
   const double gpus = std::max(1.0, static_cast<double>(site.gpus()));
   glide_rate_ = glide_caution * std::min(site.control.cap_down, Corridor{site, 1}.ramp() / gpus);
   for (const Platform& platform : site.platforms) {
     longest_glide_ = std::max(longest_glide_, (platform.gpu_max_cap - platform.gpu_min_cap) / glide_rate_);
+  }
+}
+
+void Budgeter::follow_feeds(const Site& site, const Feeds& feeds) {
+  const std::vector<Watts> peak = peak_loads(site, feeds);
+  for (DeviceIndex device = 0; device < peak.size(); ++device) {
+    watches_[device].jump_on_feed_loss = peak[device] > 0_W ? peak_after_loss_[device] / peak[device] : 1;
   }
 }
 

@@ -36,6 +36,9 @@ class Budgeter {
  public:
   explicit Budgeter(const Site& site);
 
+  /// At the start, and whenever a feed is lost or returns.
+  void follow_feeds(const Site& site, const Feeds& feeds);
+
   /// `appetite` is by device: the most that its busy GPUs could use above their minimum caps.
   void update(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
               const std::vector<Watts>& appetite);
@@ -58,7 +61,7 @@ class Budgeter {
     WindowGuard guard;
     std::optional<BreakerWatch> breaker;
     double jump_on_feed_loss = 1;
-    Watts stated_limit;  ///< in the last step
+    Watts stated_limit = Watts::unbounded();  ///< in the last step
   };
 
   void read_limits(const Tick& tick);
@@ -66,6 +69,7 @@ class Budgeter {
               Watts appetite);
 
   std::vector<Budget> budgets_;
+  std::vector<Watts> peak_after_loss_;
   std::vector<Watch> watches_;
   std::vector<Watts> stated_;
   std::vector<Watts> coming_;

@@ -66,7 +66,9 @@ class Controller final : public Policy {
     }
     if (!energized[grid_connection]) disturbed_until_ = tick.now + tick.control().reaction;
 
+    const bool feeds_changed = tick.first || energized != roster_.energized();
     bool changed = roster_.follow(tick.snapshot, energized, racks_.unannounced()) || tick.first;
+    if (feeds_changed) budgets_.follow_feeds(site_, tick.feeds);
     changed = roster_.ledger().review(tick) || changed;
     racks_.update(tick, roster_.ledger(), devices_.calibrations(tick.feeds));
     // Work that is found at the very start must not be cut to the cap of free GPUs first.

@@ -128,7 +128,7 @@ std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackInd
   }
   // A rack that is dark, or on batteries that nobody reads, can be back at its caps at any moment.
   if (load < platform.idle_power() / 2) return std::nullopt;
-  if (memory_[rack].watch.frozen(*reading)) {
+  if (reading->value > 0_W && memory_[rack].watch.frozen(*reading)) {
     tick.alert(AlertKind::rack_frozen, rack);
     return std::nullopt;
   }

@@ -27,6 +27,7 @@ class Roster {
   /// Notes the step's commands.
   void record(const Tick& tick, const std::vector<Watts>& caps);
 
+  const std::vector<bool>& energized() const { return energized_; }
   const Feeds& feeds() const { return feeds_; }
   const Layout& layout() const { return layout_; }
   Ledger& ledger() { return ledger_; }

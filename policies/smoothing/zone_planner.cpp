@@ -14,19 +14,9 @@ namespace {
 constexpr double small_jobs_share = 0.3;
 constexpr double shift_step_share = 0.15;  ///< a set-point's move in one step
 constexpr double negligible_share = 0.02;
-constexpr double offset_step_share = 0.1;
 
-constexpr Seconds offset_memory = 10_s;
 /// A job that the site could never start within the rules waits this long for the best that can be done.
 constexpr Seconds longest_preparation = 20_s;
-
-/// A device's value, less those of the zones under it.
-template <class Value>
-Watts over_zone(const Zone& zone, Value value) {
-  Watts total = value(zone.device);
-  for (const DeviceIndex device : zone.carved_out) total -= value(device);
-  return total;
-}
 
 }  // namespace
 
@@ -51,14 +41,23 @@ void ZonePlanner::enrol(const Layout& layout, const Targets& targets) {
 }
 
 void ZonePlanner::plan(const Workbench& bench) {
-  Plan plan;
-  measure(bench, plan);
-  find_shifts(bench, plan);
+  load_.measure(bench, zone_, corridor_.width(), envelope_);
+  // Until the first reading, the corridor holds only guesses.
+  if (load_.grid() && !std::exchange(measured_once_, true))
+    corridor_ = Corridor{bench.tick.site, zone_.share};
+  note_ended_jobs(bench);
+
+  Plan plan{
+      .base = load_.base(),
+      .shift = survey_set_points(bench, zone_.set_points, handover_, shift_step_share * corridor_.width())};
   choose_band(bench, plan);
   pace_caps(bench, plan);
   choose_floors(plan);
+  const Watts shift = choose_shift(plan);
+  command_set_points(bench, zone_.set_points, handover_, plan.shift, shift);
+
   report(bench.tick, plan);
-  remember(bench.tick, plan, command_set_points(bench, plan));
+  remember(bench.tick, plan, shift);
   hand_back(bench);
 }
 
@@ -80,71 +79,15 @@ void ZonePlanner::hold(const Workbench& bench) {
   room_to_start_ = 0_W;
 }
 
-void ZonePlanner::measure(const Workbench& bench, Plan& plan) {
-  const Tick& tick = bench.tick;
-  bool seen = true;
-  const Watts grid = over_zone(zone_, [&](DeviceIndex device) {
-    const DeviceView& view = bench.devices[device];
-    seen = seen && (view.meter || view.racks_read);
-    return view.meter.value_or(view.expected);
-  });
-  const Watts load = grid + over_zone(zone_, [&](DeviceIndex d) { return bench.devices[d].bess; });
-  const Watts fixed =
-      over_zone(zone_, [&](DeviceIndex d) { return bench.devices[d].fixed - bench.devices[d].ahead; });
-  if (seen) plan.grid = grid;
-  if (seen && !measured_once_) corridor_ = Corridor{tick.site, zone_.share};  // what it holds was guessed
-  measured_once_ = measured_once_ || seen;
-
-  // Jobs whose racks are not read share what the meter leaves unexplained; without a meter they count as
-  // working.
-  Watts explained = fixed + offset_;
-  Watts unread_range;
+// Once a job is known to have ended, its rest was no trough: it has not been near its cap since.
+void ZonePlanner::note_ended_jobs(const Workbench& bench) {
   for (const Member& member : envelope_.members()) {
-    const CrewState& state = bench.crews[member.crew];
-    const Crew& crew = tick.layout.crews[member.crew];
-    explained += member.gpus * state.draw.value_or(crew.idle);
-    if (!state.draw && crew.tenancy != Tenancy::free && crew.tenancy != Tenancy::waiting) {
-      unread_range += member.gpus * (state.high - crew.idle);
-    }
-  }
-  const double unread_use =
-      seen && unread_range > 0_W ? std::clamp((load - explained) / unread_range, 0.0, 1.0) : 1;
-  for (Member& member : envelope_.members()) {
-    const CrewState& state = bench.crews[member.crew];
-    const Crew& crew = tick.layout.crews[member.crew];
-    const bool jobless = crew.tenancy == Tenancy::free || crew.tenancy == Tenancy::waiting;
     CrewMemory& memory = bench.memories[member.crew];
-    assess(tick, state,
-           state.draw.value_or(crew.idle + (jobless ? 0 : unread_use) * (state.high - crew.idle)), memory,
-           member);
-    // Now that its end is known, a job's rest was no trough: it has not been near its cap since.
-    if (member.role == Member::Role::ended && !std::exchange(memory.end_noted, true) &&
-        memory.resting_since && memory.has_worked && zone_.followers.empty()) {
-      corridor_.retract(*memory.resting_since, member.gpus * (state.low - member.level));
+    const bool just_ended = member.role == Member::Role::ended && !std::exchange(memory.end_noted, true);
+    if (just_ended && memory.has_worked && memory.resting_since && zone_.followers.empty()) {
+      corridor_.retract(*memory.resting_since, member.gpus * std::max(0_W, member.low - member.level));
     }
   }
-
-  if (seen && unread_range == 0_W && tick.now > unsettled_until_) {
-    const Watts step = offset_learning_.begun() ? offset_step_share * corridor_.width() : Watts::unbounded();
-    offset_ += std::clamp(load - fixed - envelope_.drawn() - offset_, -step, step) *
-               offset_learning_.next_weight(tick.elapsed, offset_memory);
-  }
-  plan.base = fixed + offset_;
-}
-
-void ZonePlanner::find_shifts(const Workbench& bench, Plan& plan) const {
-  Band reach;
-  for (const StoreIndex store : zone_.set_points) {
-    const Storage::Unit& unit = bench.storage[store];
-    const Cover cover = unit.bess.cover(handover_);
-    if (unit.bess.usable()) plan.shift += unit.set_point;
-    if (unit.bess.usable()) plan.resting += Storage::resting_power(unit);
-    reach = {reach.low - std::min(cover.fall, unit.may_charge),
-             reach.high + std::max(cover.rise, unit.must_deliver)};
-  }
-  const Watts step = shift_step_share * corridor_.width();
-  plan.shifts = {std::clamp(plan.shift - step, reach.low, reach.high),
-                 std::clamp(plan.shift + step, reach.low, reach.high)};
 }
 
 void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
@@ -167,7 +110,7 @@ void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
   }
 
   Storage::Unit& unit = *plan.follower;
-  const Watts outside = plan.base - plan.shift;
+  const Watts outside = plan.base - plan.shift.now;
   const Watts highest = envelope_.highest([](const Member& m) { return std::max(m.next, m.target); });
   const Follower::Situation situation{
       .load = unit.load.value_or(unit.follower.mean_load()),
@@ -180,21 +123,17 @@ void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
   plan.cover = unit.bess.cover(handover_);
   bench.storage.set_band(tick, unit, plan.band, bench.commands);
 
-  // Beside a follower, set-point stores take their share of what it keeps delivering, and leave the rest to
-  // it.
-  const Watts sustained =
-      situation.load - std::clamp(unit.follower.mean_load(), plan.band.low, plan.band.high);
-  const Watts relief = std::clamp(sustained, std::min(0_W, unit.follower.mean_load() - plan.band.low),
-                                  std::max(0_W, unit.follower.mean_load() - plan.band.high));
-  const Watts shift = std::clamp(plan.resting + relief, plan.shifts.low, plan.shifts.high);
-  plan.resting = shift;
-  plan.shifts = {shift, shift};
+  // Beside a follower, set-point stores only take over what it keeps delivering.
+  const Watts mean = unit.follower.mean_load();
+  const Watts relief = mean - std::clamp(mean, plan.band.low, plan.band.high);
+  const Watts shift = std::clamp(plan.shift.resting + relief, plan.shift.next.low, plan.shift.next.high);
+  plan.shift.next = {shift, shift};
 }
 
 void ZonePlanner::pace_caps(const Workbench& bench, const Plan& plan) {
   const Tick& tick = bench.tick;
   const Watts width = corridor_.width();
-  Watts for_raises = plan.most(plan.shifts.high);
+  Watts for_raises = plan.most(plan.shift.next.high);
   Watts for_cuts = for_raises + negligible_share / 2 * width;
   if (plan.follower == nullptr) {
     // Only floors that are known to hold make room for a raise, but those on their way are reason not to cut.
@@ -206,7 +145,7 @@ void ZonePlanner::pace_caps(const Workbench& bench, const Plan& plan) {
   if (envelope_.lowest_possible(true) < envelope_.expected() - width - plan.cover.fall) {
     ramp_to_planned_stops(tick, envelope_, corridor_.ramp());
   }
-  pace_cuts(envelope_, plan.least(plan.shifts.low));
+  pace_cuts(envelope_, plan.least(plan.shift.next.low));
   const Watts in_force =
       envelope_.highest([](const Member& m) { return std::min(m.high, std::max(m.cap, m.next)); });
   const Watts set_aside = admit_waiting(bench, plan, for_raises - in_force);
@@ -238,7 +177,7 @@ Watts ZonePlanner::admit_waiting(const Workbench& bench, const Plan& plan, Watts
 void ZonePlanner::choose_floors(const Plan& plan) {
   const Watts width = corridor_.width();
   // A band of full width cannot move, so working jobs give up part of it for as long as something must.
-  Watts to_move = plan.follower != nullptr ? 0_W : abs(plan.shift - plan.resting);
+  Watts to_move = plan.follower != nullptr ? 0_W : abs(plan.shift.now - plan.shift.resting);
   for (const Member& member : envelope_.members()) {
     if (member.winding_down()) to_move += member.gpus * member.floor;
     if (member.working() && plan.follower == nullptr)
@@ -246,48 +185,21 @@ void ZonePlanner::choose_floors(const Plan& plan) {
   }
   const Watts narrowing = std::min(to_move, (width + plan.cover.fall) / 2);
 
-  Watts for_working = plan.least(plan.shift) + narrowing;
-  Watts for_resting = plan.least(plan.shifts.low);
+  Watts for_working = plan.least(plan.shift.now) + narrowing;
+  Watts for_resting = plan.least(plan.shift.next.low);
   if (plan.follower == nullptr) {
-    for_working = std::max(plan.least(plan.shift), envelope_.highest_wanted() - width + narrowing);
+    for_working = std::max(plan.least(plan.shift.now), envelope_.highest_wanted() - width + narrowing);
     for_resting = std::max(for_resting, envelope_.highest_next() - width);
   }
   set_floors(envelope_, for_working, width + plan.cover.fall);
   wind_down(envelope_, for_resting);
 }
 
-Watts ZonePlanner::command_set_points(const Workbench& bench, const Plan& plan) const {
-  Watts shift = plan.resting;
-  if (plan.follower == nullptr) {
-    shift = std::min(shift, envelope_.lowest_assured() - plan.least(0_W));
-    shift = std::max(shift, envelope_.highest_next() - plan.most(0_W));
-  }
-  shift = std::clamp(shift, plan.shifts.low, plan.shifts.high);
-
-  // Each store keeps to its own resting power, and takes a share of the difference by what it has left to
-  // give.
-  Watts resting;
-  Watts left;
-  const auto left_in = [&](const Storage::Unit& unit) {
-    const Cover cover = unit.bess.cover(handover_);
-    const Watts own = Storage::resting_power(unit);
-    return unit.bess.usable() ? std::max(0_W, shift > resting ? cover.rise - own
-                                                              : own + std::min(cover.fall, unit.may_charge))
-                              : 0_W;
-  };
-  for (const StoreIndex store : zone_.set_points) {
-    if (bench.storage[store].bess.usable()) resting += Storage::resting_power(bench.storage[store]);
-  }
-  for (const StoreIndex store : zone_.set_points) left += left_in(bench.storage[store]);
-  for (const StoreIndex store : zone_.set_points) {
-    Storage::Unit& unit = bench.storage[store];
-    const Watts power =
-        Storage::resting_power(unit) + (left > 0_W ? (shift - resting) * (left_in(unit) / left) : 0_W);
-    bench.storage.set_power(bench.tick, unit,
-                            unit.must_deliver > 0_W ? std::max(power, unit.must_deliver) : power,
-                            bench.commands);
-  }
-  return shift;
+Watts ZonePlanner::choose_shift(const Plan& plan) const {
+  const Watts most = envelope_.lowest_assured() - plan.least(0_W);
+  const Watts least = envelope_.highest_next() - plan.most(0_W);
+  return std::clamp(std::max(least, std::min(most, plan.shift.resting)), plan.shift.next.low,
+                    plan.shift.next.high);
 }
 
 void ZonePlanner::remember(const Tick& tick, const Plan& plan, Watts shift) {
@@ -297,14 +209,14 @@ void ZonePlanner::remember(const Tick& tick, const Plan& plan, Watts shift) {
     // Where the bounds are wider than the rules allow, they say nothing useful, and measurements must do.
     const Watts lowest =
         std::max(envelope_.lowest_assured(), std::min(envelope_.expected(), highest - corridor_.width()));
-    bounds = {plan.base + lowest - std::max(shift, plan.shift),
+    bounds = {plan.base + lowest - std::max(shift, plan.shift.now),
               plan.base + std::min(highest, std::max(envelope_.expected(), lowest + corridor_.width())) -
-                  std::min(shift, plan.shift)};
+                  std::min(shift, plan.shift.now)};
   } else {
     corridor_.promise_at_least(bounds.low, tick.now);
   }
   corridor_.promise_at_most(bounds.high, tick.now);
-  const Watts measured = plan.grid.value_or(bounds.low);
+  const Watts measured = load_.grid().value_or(bounds.low);
   const Watts noise = plan.follower != nullptr ? negligible_share * corridor_.width() : 0_W;
   corridor_.observe({std::min(bounds.low, measured + noise), measured - noise}, tick.now);
   last_band_ = bounds;
@@ -315,12 +227,12 @@ void ZonePlanner::report(const Tick& tick, const Plan& plan) const {
   const Watts negligible = 2 * negligible_share * width;
   const Watts lowest = envelope_.lowest_possible(true);
   const Watts highest = envelope_.highest_next();
-  const Watts uncovered = plan.follower != nullptr
-                              ? std::max(plan.least(plan.shift) - lowest, highest - plan.most(plan.shift))
-                              : highest - lowest - width;
+  const Watts uncovered = plan.follower != nullptr ? std::max(plan.least(plan.shift.now) - lowest,
+                                                              highest - plan.most(plan.shift.now))
+                                                   : highest - lowest - width;
   if (uncovered > negligible) tick.alert(AlertKind::rules_unmet, 0, uncovered);
   const Watts yielded = plan.follower != nullptr ? plan.open.low - plan.band.low
-                                                 : plan.least(plan.shift) - envelope_.expected();
+                                                 : plan.least(plan.shift.now) - envelope_.expected();
   const bool urgent = std::ranges::any_of(envelope_.members(), &Member::urgent);
   if (yielded > negligible && (urgent || plan.follower != nullptr) && plan.open.low <= plan.open.high) {
     tick.alert(AlertKind::rules_yielded, 0, yielded);
@@ -339,8 +251,7 @@ void ZonePlanner::hand_back(const Workbench& bench) {
     floored_gpus += member.gpus;
     floored_range += member.gpus * (member.max_floor - member.idle);
   }
-  if (moved > negligible_share * corridor_.width())
-    unsettled_until_ = bench.tick.now + bench.tick.control().reaction;
+  if (moved > negligible_share * corridor_.width()) load_.unsettle(bench.tick);
 
   // This planner lowers floors itself, as fast as the rules allow. The hold outlasts that, and the fall after
   // it is slow enough to keep the rules if the planner is gone.

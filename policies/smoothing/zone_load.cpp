@@ -1,0 +1,71 @@
+#include "policies/smoothing/zone_load.hpp"
+
+#include "policies/smoothing/activity.hpp"
+
+namespace dimmer::policies {
+namespace {
+
+constexpr Seconds offset_memory = 10_s;
+/// Of the widest swing: the most that one sample counts for, since meters and racks are late by different
+/// amounts.
+constexpr double largest_error_share = 0.1;
+
+/// A device's value, less those of the zones under it.
+template <class Value>
+Watts over_zone(const Workbench& bench, const Zone& zone, Value value) {
+  Watts total = value(bench.devices[zone.device]);
+  for (const DeviceIndex device : zone.carved_out) total -= value(bench.devices[device]);
+  return total;
+}
+
+/// How far above idle one GPU of a member may be, if no reading tells.
+Watts unread_range_of(const Workbench& bench, const Member& member) {
+  const CrewState& state = bench.crews[member.crew];
+  const Crew& crew = bench.tick.layout.crews[member.crew];
+  const bool has_work = crew.tenancy != Tenancy::free && crew.tenancy != Tenancy::waiting;
+  return has_work && !state.draw ? state.high - crew.idle : 0_W;
+}
+
+Watts known_draw_of(const Workbench& bench, const Member& member) {
+  return bench.crews[member.crew].draw.value_or(bench.tick.layout.crews[member.crew].idle);
+}
+
+}  // namespace
+
+// Jobs whose racks are not read share what the meter leaves unexplained. Without a meter they count as
+// working.
+double ZoneLoad::use_of_unread(const Workbench& bench, const Envelope& envelope, Watts load,
+                               Watts unread_range) const {
+  if (!grid_ || unread_range == 0_W) return 1;
+  Watts unexplained = load - base();
+  for (const Member& member : envelope.members()) unexplained -= member.gpus * known_draw_of(bench, member);
+  return std::clamp(unexplained / unread_range, 0.0, 1.0);
+}
+
+void ZoneLoad::measure(const Workbench& bench, const Zone& zone, Watts width, Envelope& envelope) {
+  const Tick& tick = bench.tick;
+  bool seen = true;
+  const Watts grid = over_zone(bench, zone, [&](const DeviceView& view) {
+    seen = seen && (view.meter || view.racks_read);
+    return view.meter.value_or(view.expected);
+  });
+  grid_ = seen ? std::optional{grid} : std::nullopt;
+  fixed_ = over_zone(bench, zone, [](const DeviceView& view) { return view.fixed - view.ahead; });
+  const Watts load = grid + over_zone(bench, zone, [](const DeviceView& view) { return view.bess; });
+
+  Watts unread_range;
+  for (const Member& member : envelope.members())
+    unread_range += member.gpus * unread_range_of(bench, member);
+  const double use = use_of_unread(bench, envelope, load, unread_range);
+  for (Member& member : envelope.members()) {
+    const Watts level = known_draw_of(bench, member) + use * unread_range_of(bench, member);
+    assess(tick, bench.crews[member.crew], level, bench.memories[member.crew], member);
+  }
+
+  if (!grid_ || unread_range > 0_W || tick.now <= unsettled_until_) return;
+  const Watts largest = learning_.begun() ? largest_error_share * width : Watts::unbounded();
+  offset_ += std::clamp(load - base() - envelope.drawn(), -largest, largest) *
+             learning_.next_weight(tick.elapsed, offset_memory);
+}
+
+}  // namespace dimmer::policies
