@@ -49,11 +49,11 @@ constexpr auto alerts = std::to_array<AlertText>({
     {"meter_frozen", Subject::device, "the meter of {id} is frozen and is ignored"},
     {"meter_implausible", Subject::device, "the meter of {id} is implausible and is ignored"},
     {"feed_lost", Subject::device, "{id} is not energized"},
-    {"overload", Subject::device, "{id} was overloaded by {amount}, so caps were cut at once"},
+    {"overload", Subject::device, "the load allowed under {id} was {amount} more than it could safely carry"},
     {"limit_unmet", Subject::device, "{id} is {amount} over its limit even at minimum caps"},
     {"store_unavailable", Subject::store, "store {id} is silent, tripped or not responding"},
     {"rules_unmet", Subject::site,
-     "the grid rules cannot be assured: storage, floors and caps are {amount} short"},
+     "a crash or start could break the grid rules: storage, floors and caps are {amount} short"},
     {"rules_yielded", Subject::site, "the grid rules gave way to a limit by {amount}"},
     {"job_cap_yielded", Subject::job, "job {id} is {amount} a GPU under its pin or lowest acceptable cap"},
 });

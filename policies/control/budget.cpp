@@ -72,11 +72,15 @@ void Budgeter::read_limits(const Tick& tick) {
   }
 }
 
-void Budgeter::update(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
-                      const std::vector<Watts>& appetite) {
+void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices,
+                      const StorageDuty& storage, const std::vector<Watts>& appetite) {
   read_limits(tick);
   tally_.over_gpus(tick, least_, [&](std::size_t slot) {
     return tick.layout.crews[tick.layout.slots[slot].crew].range.min;
+  });
+  tally_.over_gpus(tick, recalled_, [&](std::size_t slot) {
+    const Crew& crew = tick.layout.crews[tick.layout.slots[slot].crew];
+    return crew.tenancy == Tenancy::waiting ? ledger[slot].cap - crew.idle : 0_W;
   });
   for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
     settle(tick, device, devices[device], storage, appetite[device]);
@@ -110,16 +114,20 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
   const Watts shaving = storage.shaving[device];
   const Watts taken = view.fixed + storage.recharge[device];
   const Watts room = budget.limit + shaving - taken;
-  watch.guard.observe(tick.now, tick.elapsed, view.load - budget.limit - shaving, view.unused,
-                      std::max(room - budget.least, budget.margin()),
-                      std::clamp(peak - budget.limit, 0_W, appetite));
+  watch.guard.observe(tick.now, tick.elapsed,
+                      {.load = view.load - budget.limit - shaving,
+                       .unused = view.unused,
+                       .recalled = recalled_[device],
+                       .depth = std::max(room - budget.least, budget.margin()),
+                       .useful = std::clamp(peak - budget.limit, 0_W, appetite)});
   budget.firm = room;
   budget.stated = limit_in_force(tick.site, device, tick.snapshot.limits, tick.now);
   budget.loan = watch.guard.loan();
   const Watts margin = budget.margin();
   budget.hard = room + std::min(watch.guard.allowance(view.surprise), std::max(budget.loan, view.lendable));
+  const Watts wanted = room - margin + budget.loan - view.surprise - storage.haste[device];
   budget.soft =
-      std::min(room - margin + budget.loan - view.surprise - storage.haste[device], budget.hard - margin / 2);
+      std::min(watch.steadied.follow(wanted, margin, budget.loan, tick.now), budget.hard - margin / 2);
   const Watts coming_room =
       std::min(coming_[device] / view.imbalance, budget.limit) * (1 - free_share) + shaving - taken;
   budget.coming = coming_[device] < stated_[device] ? std::min(budget.soft, coming_room) : budget.soft;

@@ -6,6 +6,7 @@
 
 #include "policies/control/breaker_watch.hpp"
 #include "policies/control/device_estimator.hpp"
+#include "policies/control/steady_budget.hpp"
 #include "policies/control/window_guard.hpp"
 
 namespace dimmer::policies {
@@ -40,8 +41,8 @@ class Budgeter {
   void follow_feeds(const Site& site, const Feeds& feeds);
 
   /// `appetite` is by device: the most that its busy GPUs could use above their minimum caps.
-  void update(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
-              const std::vector<Watts>& appetite);
+  void update(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices,
+              const StorageDuty& storage, const std::vector<Watts>& appetite);
 
   /// Notes the sum of the caps just commanded under each device.
   void commit(const Tick& tick, const DeviceEstimator& devices, const StorageDuty& storage,
@@ -60,6 +61,7 @@ class Budgeter {
   struct Watch {
     WindowGuard guard;
     std::optional<BreakerWatch> breaker;
+    SteadyBudget steadied;
     double jump_on_feed_loss = 1;
     Watts stated_limit = Watts::unbounded();  ///< in the last step
   };
@@ -74,6 +76,7 @@ class Budgeter {
   std::vector<Watts> stated_;
   std::vector<Watts> coming_;
   std::vector<Watts> least_;
+  std::vector<Watts> recalled_;
   std::optional<Time> arrival_;
   WattsPerSecond glide_rate_;
   Seconds longest_glide_;

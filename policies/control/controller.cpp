@@ -102,7 +102,7 @@ class Controller final : public Policy {
           tick.now - roster_.memories()[crew].last_busy < appetite_memory && !roster_.ledger()[slot].idle;
       return busy ? spec.range.max - spec.range.min : 0_W;
     });
-    budgets_.update(tick, devices_, duty_, sums_);
+    budgets_.update(tick, roster_.ledger(), devices_, duty_, sums_);
     safe_caps_.update(tick);
   }
 

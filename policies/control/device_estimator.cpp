@@ -147,7 +147,7 @@ void DeviceEstimator::learn(const Tick& tick, DeviceIndex device, Watts assumed)
   memory.calibration.contradicted = view.racks_read && *view.meter < view.expected - disagreement * racks;
 
   const bool caps_moving = sums_.held[device] - sums_.low[device] > meter_noise * racks;
-  if (!view.racks_read || caps_moving || load < racks / 2) return;
+  if (!view.racks_read || caps_moving || load < (1 - largest_bias) * racks) return;
 
   // The less that is granted to the load outside racks, the more falls to them: the safe side for their
   // feeds.

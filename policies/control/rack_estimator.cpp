@@ -52,10 +52,9 @@ std::optional<Watts> reported_draw(const Tick& tick, std::size_t index) {
 /// What all of a rack's GPUs draw, spares included.
 struct RackEstimator::GpuBounds {
   Watts idle;
-  Watts low;       ///< at the lowest caps that the reading may show
-  Watts high;      ///< at the highest
-  Watts busy;      ///< likewise, but with the GPUs of no running job idle
-  Watts withheld;  ///< the part of `low` above idle that waiting jobs are about to use
+  Watts low;   ///< at the lowest caps that the reading may show
+  Watts high;  ///< at the highest
+  Watts busy;  ///< likewise, but with the GPUs of no running job idle
 
   GpuBounds(const Tick& tick, const Ledger& ledger, RackIndex rack) {
     const Platform& platform = tick.site.platform_of(rack);
@@ -68,7 +67,6 @@ struct RackEstimator::GpuBounds {
       low += at_low;
       high += at_high;
       if (!jobless(tenancy)) busy += at_high;
-      if (tenancy == Tenancy::waiting) withheld += at_low;
     }
   }
 };
@@ -93,7 +91,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     if (!view.read) {
       view.input = view.other + gpus.high;
       // A rack that has no sensor of its own can still lend on the word of a meter above it.
-      view.unused = view.heard ? 0_W : gpus.low - gpus.idle - gpus.withheld;
+      view.unused = view.heard ? 0_W : gpus.low - gpus.idle;
       continue;
     }
     const Calibration& calibration = calibrations[tick.feeds.group_of(rack)];
@@ -101,7 +99,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     const Watts load = view.input + (view.derived ? 0_W : stored_[rack]);
     if (!view.derived) learn_other_load(tick, rack, load, gpus, calibration.contradicted);
     const Watts gpu_power = std::clamp(load - view.other, gpus.idle, gpus.high);
-    const Watts unused = gpus.low - gpu_power - gpus.withheld;
+    const Watts unused = gpus.low - gpu_power;
     const bool prompt = view.derived || tick.prompt(whole_rack(tick, rack, tick.snapshot.racks[rack].power,
                                                                &HostReading::power));
     view.unused = prompt && unused > noise_share * load ? unused : 0_W;

@@ -28,13 +28,15 @@ void WindowGuard::restart(Time now) {
   restarted_ = now;
 }
 
-void WindowGuard::observe(Time now, Seconds elapsed, Watts load, Watts unused, Watts depth, Watts useful) {
+void WindowGuard::observe(Time now, Seconds elapsed, const Observation& observation) {
+  const auto& [load, unused, recalled, depth, useful] = observation;
   // No more credit is taken for a quiet moment than could be paid back when it leaves the window.
   const bool judged = now - restarted_ > reaction_;
   seen_.add(judged ? std::max(load, -depth) : 0_W, elapsed);
   unused_.add(unused, elapsed);
   const Watts repayable = share_ > 0 ? lent_share * depth * (seen_span_ / reaction_) : 0_W;
-  const Watts offer = now == restarted_ ? 0_W : std::min({share_ * unused_.mean(), repayable, useful});
+  const Watts offer =
+      now == restarted_ ? 0_W : std::min({share_ * (unused_.mean() - recalled), repayable, useful});
   offers_.add(offer, now + steady_after);
   loan_ = std::max(0_W, offers_.best(now, offer));
 }

@@ -18,9 +18,14 @@ class WindowGuard {
   /// After the limit has dropped. Windows that began before then are not judged against it.
   void restart(Time now);
 
-  /// `depth` is how far under the limit minimum caps could bring the load, and `useful` the most that
-  /// borrowers could take.
-  void observe(Time now, Seconds elapsed, Watts load, Watts unused, Watts depth, Watts useful);
+  struct Observation {
+    Watts load;
+    Watts unused;
+    Watts recalled;  ///< the part of `unused` that jobs are about to need
+    Watts depth;     ///< how far under the limit minimum caps could bring the load
+    Watts useful;    ///< the most that borrowers could take
+  };
+  void observe(Time now, Seconds elapsed, const Observation& observation);
 
   /// The load that the latest command allows.
   void commit(Watts load, Seconds duration) { blind_.add(load, duration); }

@@ -16,17 +16,18 @@ constexpr double steering_share = 0.25;  ///< of its power
 constexpr double probe_share = 0.02;
 constexpr int failures_to_distrust = 3;
 
-}  // namespace
-
-Joules Handover::energy_for(Watts step) const {
+/// Turning a step P into a ramp r takes P²/2r, and the whole of P until the ramp begins.
+Joules energy_for(Watts step, WattsPerSecond ramp, Seconds delay) {
   step = std::max(step, 0_W);
   return step * (step / ramp / 2 + delay);
 }
 
-Watts Handover::step_for(Joules energy) const {
+Watts step_for(Joules energy, WattsPerSecond ramp, Seconds delay) {
   const double lead = (ramp * delay).si();
   return Watts{std::sqrt(lead * lead + 2 * ramp.si() * std::max(energy.si(), 0.0)) - lead};
 }
+
+}  // namespace
 
 void Bess::read(const Tick& tick, StoreIndex index) {
   const StoreReading& reading = tick.snapshot.stores[index];
@@ -55,17 +56,25 @@ Joules Bess::deliverable(double above) const {
 
 Cover Bess::cover(const Handover& handover) const {
   if (!usable()) return {};
-  return {std::min(store_->power, handover.step_for(deliverable(store_->reserve))),
-          std::min(store_->power, handover.step_for((1 - end_clearance - *soc_) * store_->energy))};
+  return {std::min(store_->power, step_for(deliverable(store_->reserve), handover.ramp, handover.rise_delay)),
+          std::min(store_->power, step_for((1 - end_clearance - *soc_) * store_->energy, handover.ramp,
+                                           handover.fall_delay))};
+}
+
+bool Bess::has_energy_to_spare(const Handover& handover, Watts swing) const {
+  constexpr double swings = 4;
+  return store_->energy * (1 - store_->reserve) >
+         swings * energy_for(swing, handover.ramp, handover.rise_delay);
 }
 
 double Bess::aim(const Handover& handover, Cover needed) const {
   const double usable = 1 - store_->reserve;
-  const auto share_for = [&](Watts step) {
-    return handover.energy_for(std::min(step, store_->power)) / store_->energy + 3 * end_clearance;
+  const auto share_for = [&](Watts step, Seconds delay) {
+    return energy_for(std::min(step, store_->power), handover.ramp, delay) / store_->energy +
+           3 * end_clearance;
   };
-  const double below = share_for(needed.rise) / std::sqrt(store_->round_trip);
-  const double above = share_for(needed.fall);
+  const double below = share_for(needed.rise, handover.rise_delay) / std::sqrt(store_->round_trip);
+  const double above = share_for(needed.fall, handover.fall_delay);
   if (below + above <= usable) return std::clamp(store_->target_soc, store_->reserve + below, 1 - above);
   return store_->reserve +
          usable * std::clamp(below / (below + above), least_swing_room, 1 - least_swing_room);

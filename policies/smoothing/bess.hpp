@@ -17,11 +17,9 @@ struct Cover {
 /// How quickly the grid may take a step over from storage.
 struct Handover {
   WattsPerSecond ramp;
-  Seconds delay;
-
-  /// Turning a step P into a ramp r takes P²/2r, and the whole of P until the ramp begins.
-  Joules energy_for(Watts step) const;
-  Watts step_for(Joules energy) const;
+  Seconds rise_delay;  ///< until the ramp begins
+  Seconds fall_delay;  ///< counts the allowance that is spent: caps can make up for a late rise, but not for
+                       ///< a late fall
 };
 
 class Bess {
@@ -41,6 +39,7 @@ class Bess {
   Watts power() const { return power_.value_or(0_W); }
 
   Cover cover(const Handover& handover) const;
+  bool has_energy_to_spare(const Handover& handover, Watts swing) const;
 
   /// The charge to aim at: the site's choice, moved as far as it takes to have `needed` covered.
   double aim(const Handover& handover, Cover needed) const;

@@ -59,6 +59,7 @@ Corridor::Corridor(const Site& site, double share)
     rules_.push_back({rule});
     width_ = std::min({width_, rule.up, rule.down});
     ramp_ = std::min(ramp_, std::min(rule.up, rule.down) / (rule.span + reaction_));
+
     longest_span_ = std::max(longest_span_, rule.span);
   }
 }
@@ -80,6 +81,15 @@ void Corridor::observe(Band band, Time now) {
     tracked.observed_low.add(band.low, now + period_ + tracked.rule.span);
     tracked.observed_high.add(band.high, now + period_ + tracked.rule.span);
   }
+}
+
+Seconds Corridor::wait_to_fall(Watts level, Time now) {
+  Seconds wait;
+  for (Tracked& tracked : rules_) {
+    const Watts spent = tracked.promised_high.best(now, tracked.observed_high.best(now, level)) - level;
+    wait = std::max(wait, tracked.rule.span * std::min(1.0, spent / tracked.rule.down));
+  }
+  return wait;
 }
 
 Band Corridor::open(Time now) {

@@ -31,12 +31,15 @@ class Corridor {
   /// Any power in this band keeps the rules against the past. It is inverted if they are already broken.
   Band open(Time now);
 
+  /// How long a steady ramp down from `level` is behind, through the allowance that is already spent.
+  Seconds wait_to_fall(Watts level, Time now);
+
   /// The widest that the power may swing to and fro. Unbounded without rules.
   Watts width() const { return width_; }
   /// The slowest of the rules' sustained rates.
   WattsPerSecond ramp() const { return ramp_; }
+
   Seconds longest_span() const { return longest_span_; }
-  bool has_rules() const { return !rules_.empty(); }
 
  private:
   struct Tracked {
@@ -52,6 +55,7 @@ class Corridor {
   Seconds reaction_;
   Watts width_ = Watts::unbounded();
   WattsPerSecond ramp_ = WattsPerSecond::unbounded();
+
   Seconds longest_span_;
 };
 

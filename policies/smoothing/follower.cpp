@@ -8,10 +8,9 @@ namespace {
 /// Long against training's oscillation, which the loop must never chase, and short against a ramp.
 constexpr Seconds load_memory = 8_s;
 /// Shares of the widest swing that the rules allow.
-constexpr double deadband_share = 0.2;
-constexpr double steering_share = 0.5;
-/// The error in charge at which the deadband has closed, and under which a keeper leaves it alone.
-constexpr double closing_error = 0.03;
+constexpr double deadband_share = 0.25;
+constexpr double steering_share = 0.25;
+/// A smaller error in charge is not worth steering for.
 constexpr double ignored_error = 0.01;
 /// Of the rules' sustained rate: the pace of a battery that has the energy to be gentle.
 constexpr double gentle_share = 0.75;
@@ -41,16 +40,17 @@ Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handov
   const Cover cover = bess.cover(handover);
   const double aim = bess.aim(handover, needed);
 
-  Watts centre = mean + std::clamp(bess.steering(aim), -steering_share * width, steering_share * width);
-  const Joules full_swing = handover.energy_for(reach.high - reach.low);
-  if (centre_ && bess.store().energy * (1 - bess.store().reserve) > 4 * full_swing) {
+  // Steering only bites on a steady load once the deadband has been pushed aside.
+  const Watts deadband = quiet ? 0_W : deadband_share * width;
+  const Watts push = deadband * std::clamp(bess.error_from(aim) / ignored_error, -1.0, 1.0);
+  Watts centre =
+      mean + push + std::clamp(bess.steering(aim), -steering_share * width, steering_share * width);
+  if (centre_ && bess.has_energy_to_spare(handover, reach.high - reach.low)) {
     const Watts step = gentle_share * handover.ramp * tick.elapsed;
     centre = std::clamp(centre, *centre_ - step, *centre_ + step);
   }
   centre = std::clamp(centre, load - cover.rise, load + cover.fall);
 
-  const double openness = quiet ? 0 : std::max(0.0, 1 - std::abs(bess.error_from(aim)) / closing_error);
-  const Watts deadband = openness * deadband_share * width;
   Band band{centre - deadband, centre + deadband};
   band.high = std::clamp(reach.high - cover.rise, band.high, band.low + width);
   band.low = std::clamp(reach.low + cover.fall, std::min(band.high - width, band.low), band.low);
@@ -60,7 +60,7 @@ Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handov
 }
 
 Band Follower::keep(const Bess& bess, Band allowed, Watts most_steering) const {
-  const double aim = std::max(bess.store().target_soc, bess.store().reserve + closing_error);
+  const double aim = std::max(bess.store().target_soc, bess.store().reserve + 3 * ignored_error);
   const double error = bess.error_from(aim);
   const Watts steered = mean_load() + std::clamp(bess.steering(aim), -most_steering, most_steering);
   return under({error > ignored_error ? steered : 0_W, error < -ignored_error ? steered : Watts::unbounded()},

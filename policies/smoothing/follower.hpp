@@ -9,8 +9,7 @@
 namespace dimmer::policies {
 
 /// The band's centre follows the mean load, offset to steer the charge. Its deadband spares the battery small
-/// swings. It closes as the charge strays, so steering is continuous, and it widens where the battery alone
-/// could not cover a start or a crash.
+/// swings, and widens where the battery alone could not cover a start or a crash.
 class Follower {
  public:
   struct Situation {

@@ -28,16 +28,16 @@ Watts give_up(Envelope& envelope, Watts amount, Chosen chosen, Goal goal) {
 
 }  // namespace
 
-void rein_in_resting(const Tick& tick, Envelope& envelope, Watts swing) {
+void rein_in_resting(const Tick& tick, Envelope& envelope, Watts swing, Watts needed_elsewhere) {
   double resting_gpus = 0;
-  bool contested = false;
+
   for (const Member& member : envelope.members()) {
     if (member.may_start()) resting_gpus += member.gpus;
-    contested = contested || (member.working() && member.target > member.cap + 10_W);
+    if (member.working()) needed_elsewhere += member.gpus * std::max(0_W, member.target - member.cap);
   }
   for (Member& member : envelope.members()) {
     if (!member.may_start()) continue;
-    Watts ceiling = contested ? member.level + swing / 2 / resting_gpus : Watts::unbounded();
+    Watts ceiling = member.level + (swing - std::min(needed_elsewhere, swing / 2)) / resting_gpus;
     // Far enough above the floor for a resumption to show.
     if (member.winding_down())
       ceiling = std::min(ceiling, member.floor + 3 * discernible(tick.layout.crews[member.crew]));

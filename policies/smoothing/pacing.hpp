@@ -7,7 +7,7 @@ namespace dimmer::policies {
 
 /// Keeps the caps of jobs at rest from using up what working jobs need, and close above a falling floor.
 /// `swing` is how far the zone's load may rise at once.
-void rein_in_resting(const Tick& tick, Envelope& envelope, Watts swing);
+void rein_in_resting(const Tick& tick, Envelope& envelope, Watts swing, Watts needed_elsewhere);
 
 /// Brings caps down ahead of an announced stop. For zones whose storage and floors could not carry it.
 void ramp_to_planned_stops(const Tick& tick, Envelope& envelope, WattsPerSecond ramp);

@@ -46,6 +46,8 @@ void ZonePlanner::plan(const Workbench& bench) {
   if (load_.grid() && !std::exchange(measured_once_, true))
     corridor_ = Corridor{bench.tick.site, zone_.share};
   note_ended_jobs(bench);
+  const Seconds wait = last_band_ ? corridor_.wait_to_fall(last_band_->low, bench.tick.now) : 0_s;
+  handover_.fall_delay = 2 * bench.tick.control().reaction + wait;
 
   Plan plan{
       .base = load_.base(),
@@ -93,6 +95,14 @@ void ZonePlanner::note_ended_jobs(const Workbench& bench) {
 void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
   const Tick& tick = bench.tick;
   plan.band = plan.open = corridor_.open(tick.now);
+  if (!zone_.set_points.empty()) {
+    // A set-point and the caps or floors that it offsets do not act at the same instant.
+    const Watts to_rise =
+        envelope_.highest_wanted() - envelope_.highest([](const Member& m) { return m.cap; });
+    const Watts mismatch =
+        std::min(shift_step_share * corridor_.width(), (abs(to_rise) + still_to_move(plan)) / 4);
+    plan.band = {plan.open.low + mismatch, plan.open.high - mismatch};
+  }
   Storage::Unit* doubted = nullptr;
   for (const StoreIndex store : zone_.followers) {
     Storage::Unit& unit = bench.storage[store];
@@ -141,8 +151,8 @@ void ZonePlanner::pace_caps(const Workbench& bench, const Plan& plan) {
     for_cuts = std::min(for_cuts, envelope_.lowest_possible(false) + width * (1 + negligible_share / 2));
   }
 
-  rein_in_resting(tick, envelope_, width + plan.cover.rise);
-  if (envelope_.lowest_possible(true) < envelope_.expected() - width - plan.cover.fall) {
+  rein_in_resting(tick, envelope_, width + plan.cover.rise, plan.shift_to_undo());
+  if (envelope_.lowest_possible(true) < envelope_.highest_wanted() - width - plan.cover.fall) {
     ramp_to_planned_stops(tick, envelope_, corridor_.ramp());
   }
   pace_cuts(envelope_, plan.least(plan.shift.next.low));
@@ -174,21 +184,28 @@ Watts ZonePlanner::admit_waiting(const Workbench& bench, const Plan& plan, Watts
   return set_aside;
 }
 
+// How far the band has yet to move for floors that wind down, caps that come down and set-points that return.
+Watts ZonePlanner::still_to_move(const Plan& plan) const {
+  Watts distance = plan.shift_to_undo();
+  for (const Member& member : envelope_.members()) {
+    if (member.winding_down()) distance += member.gpus * member.floor;
+    if (member.working() && plan.follower == nullptr)
+      distance += member.gpus * std::max(0_W, member.next - member.target);
+  }
+  return distance;
+}
+
 void ZonePlanner::choose_floors(const Plan& plan) {
   const Watts width = corridor_.width();
   // A band of full width cannot move, so working jobs give up part of it for as long as something must.
-  Watts to_move = plan.follower != nullptr ? 0_W : abs(plan.shift.now - plan.shift.resting);
-  for (const Member& member : envelope_.members()) {
-    if (member.winding_down()) to_move += member.gpus * member.floor;
-    if (member.working() && plan.follower == nullptr)
-      to_move += member.gpus * std::max(0_W, member.next - member.target);
-  }
-  const Watts narrowing = std::min(to_move, (width + plan.cover.fall) / 2);
+  const Watts narrowing =
+      std::clamp(still_to_move(plan), negligible_share / 2 * width, (width + plan.cover.fall) / 2);
 
   Watts for_working = plan.least(plan.shift.now) + narrowing;
   Watts for_resting = plan.least(plan.shift.next.low);
   if (plan.follower == nullptr) {
-    for_working = std::max(plan.least(plan.shift.now), envelope_.highest_wanted() - width + narrowing);
+    for_working =
+        std::max(plan.open.low + plan.shift.now - plan.base, envelope_.highest_wanted() - width + narrowing);
     for_resting = std::max(for_resting, envelope_.highest_next() - width);
   }
   set_floors(envelope_, for_working, width + plan.cover.fall);

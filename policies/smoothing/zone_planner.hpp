@@ -40,12 +40,15 @@ class ZonePlanner {
     /// `shifted`.
     Watts most(Watts shifted) const { return band.high + cover.rise + shifted - base; }
     Watts least(Watts shifted) const { return band.low - cover.fall + shifted - base; }
+    /// A follower hides any move of the set-points. Without one, the band must make it.
+    Watts shift_to_undo() const { return follower != nullptr ? 0_W : abs(shift.now - shift.resting); }
   };
 
   void note_ended_jobs(const Workbench& bench);
   void choose_band(const Workbench& bench, Plan& plan);
   void pace_caps(const Workbench& bench, const Plan& plan);
   Watts admit_waiting(const Workbench& bench, const Plan& plan, Watts room);
+  Watts still_to_move(const Plan& plan) const;
   void choose_floors(const Plan& plan);
   Watts choose_shift(const Plan& plan) const;
   void remember(const Tick& tick, const Plan& plan, Watts shift);
