@@ -40,7 +40,7 @@ int main(int argc, char** argv) {
   const bool writes = argc > 3;
   equipment::Equipment equipment{file, {.site_path = argv[1]}};
   equipment.start();
-  sleep_for(3_s);
+  sleep_for(5_s);
 
   Snapshot snapshot{file.site};
   Commands commands{.valid_for = 1_min, .racks = std::vector<RackCommand>(file.site.racks.size())};

@@ -194,5 +194,18 @@ TEST_CASE_METHOD(HostRig, "record writes a trace in Unix time, and warns if the 
   CHECK(get("0.limit") == -1);
 }
 
+TEST_CASE_METHOD(HostRig, "a GPU that offers only an energy counter is recorded by its rate") {
+  set("count", 1);
+  set("offers", 2);
+  const auto process = start({"record", "--interval", "20ms"});
+  double joules = 0;
+  REQUIRE(eventually([&] {
+    set("0.energy", joules += 1);
+    return process->out().size() > 100;
+  }));
+  const std::string trace = process->out();
+  CHECK(std::stod(trace.substr(trace.find(',', trace.find('\n')) + 1)) > 0);
+}
+
 }  // namespace
 }  // namespace dimmer::test
