@@ -46,7 +46,8 @@ FrequencyBand checked(FrequencyBand band) {
 }
 
 double checked_share(double share) {
-  if (!(share > 0 && share <= 1)) throw InputError{"a share must be above 0 and at most 1 (100%)"};
+  if (!std::isfinite(share) || share <= 0 || share > 1)
+    throw InputError{"a share must be above 0 and at most 1 (100%)"};
   return share;
 }
 

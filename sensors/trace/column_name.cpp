@@ -126,10 +126,11 @@ bool ColumnName::is_about_time() const {
 }
 
 std::optional<double> ColumnName::time_unit() const {
-  for (auto word = words.rbegin(); word != words.rend(); ++word) {
-    if (const auto seconds = find_time_unit(*word)) return seconds;
+  std::optional<double> last;
+  for (const std::string& word : words) {
+    if (const auto seconds = find_time_unit(word)) last = seconds;
   }
-  return std::nullopt;
+  return last;
 }
 
 }  // namespace dimmer::sensors

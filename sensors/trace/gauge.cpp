@@ -132,7 +132,7 @@ Gauge::Outcome Gauge::read_unusual(std::string_view cell, double& value) {
       if (!unit->could_be_milli) value *= unit->scale / unit_.scale;
     }
   }
-  if (is_sentinel(value)) {
+  if ((value < usual_low_ || value > usual_high_) && is_sentinel(value)) {
     ++oddities_.sentinels;
     oddities_.sentinel = value;
     return Outcome::missing;

@@ -46,13 +46,12 @@ class Gauge {
         const std::vector<double>& missing);
 
   /// `value` is in watts, or for energy in kilojoules.
-  Outcome read(std::string_view cell, double& value) {
-    const bool is_plain =
-        parse_short_decimal(cell, decimal_, value) || parse_plain_number(cell, decimal_, value);
-    if (!is_plain || !(value >= usual_low_ && value <= usual_high_)) {
+  [[gnu::always_inline]] Outcome read(std::string_view cell, double& value) {
+    double number = 0;
+    if (!parse_short_decimal(cell, decimal_, number) || number < usual_low_ || number > usual_high_) {
       return read_unusual(cell, value);
     }
-    value *= scale_;
+    value = number * scale_;
     return Outcome::reading;
   }
 
@@ -81,9 +80,11 @@ class Gauge {
 class FreezeWatch {
  public:
   void add(double value) {
-    run_ = value == last_ ? run_ + 1 : 1;
-    changes_ += run_ == 1 ? 1 : 0;
-    if (run_ > longest_ && value != 0) {
+    constexpr double rounding = 1e-14;
+    if (!(std::abs(value - last_) <= rounding * std::abs(value))) {
+      run_ = 1;
+      ++changes_;
+    } else if (++run_ > longest_ && value != 0) {
       longest_ = run_;
       held_ = value;
     }

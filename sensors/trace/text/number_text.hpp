@@ -20,12 +20,12 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal);
 /// Nothing but a number without groups. It may be infinite or NaN.
 bool parse_plain_number(std::string_view cell, char decimal, double& value);
 
-/// The common case, quickly: at most 15 digits and a decimal mark. Both the digits as a whole number and the
-/// power of ten are then exact in a double, so their quotient is correctly rounded.
-inline bool parse_short_decimal(std::string_view cell, char decimal, double& value) {
-  static constexpr std::array<double, 16> tens{1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                               1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-  if (cell.empty() || cell.size() >= tens.size()) return false;
+/// The common case, quickly: at most 15 digits and a decimal mark. It multiplies where exactness would need
+/// a division, so the result may be off in its last bit.
+[[gnu::always_inline]] inline bool parse_short_decimal(std::string_view cell, char decimal, double& value) {
+  static constexpr std::array<double, 16> tenths{1,    1e-1, 1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,
+                                                 1e-8, 1e-9, 1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15};
+  if (cell.empty() || cell.size() >= tenths.size()) return false;
   std::int64_t digits = 0;
   const char* at = cell.data();
   const char* const last = at + cell.size();
@@ -47,7 +47,7 @@ inline bool parse_short_decimal(std::string_view cell, char decimal, double& val
   if (at == cell.data() || (at != last && *at++ != decimal)) return false;
   const auto decimals = static_cast<std::size_t>(last - at);
   take_digits();
-  value = static_cast<double>(digits) / tens[decimals];
+  value = static_cast<double>(digits) * tenths[decimals];
   return at == last;
 }
 
