@@ -13,7 +13,7 @@
 namespace dimmer::report {
 namespace {
 
-constexpr Seconds usual_window = 2_min;
+constexpr Seconds least_window = 2_min;
 constexpr double least_samples_a_window = 64;
 /// On a logarithmic axis the first lines lie far apart, so only those after them are thinned.
 constexpr std::size_t lines_kept_whole = 500;
@@ -61,6 +61,12 @@ Seconds reach_of(const GridRule& rule) {
         }
       },
       rule.form);
+}
+
+Seconds usual_window_for(Seconds sampling) {
+  const Seconds least = std::max(least_window, sampling * least_samples_a_window);
+  const Seconds unit = least > 1_h ? 1_h : 1_min;
+  return unit * std::ceil(least / unit);
 }
 
 std::vector<Point> points_of(const std::vector<sim::SpectralLine>& lines, Seconds window) {
@@ -123,7 +129,7 @@ Section spectrum_section(const std::vector<GridPower>& powers, Seconds sampling,
     const auto* rule = std::get_if<SpectrumRule>(&result.rule.form);
     if (rule != nullptr && result.band) windows.insert(rule->window);
   }
-  if (windows.empty()) windows.insert(std::max(usual_window, sampling * least_samples_a_window));
+  if (windows.empty()) windows.insert(usual_window_for(sampling));
 
   Section section{"Spectrum"};
   for (const Seconds window : windows) {

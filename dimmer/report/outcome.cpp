@@ -13,6 +13,8 @@ namespace {
 using run::Results;
 
 constexpr std::size_t most_priorities_shown = 8;
+/// A replay without a limit has a nominal one, far above its load.
+constexpr double share_worth_naming = 0.3;
 
 /// Clauses such as "2 breakers tripped".
 std::vector<std::string> failures_of(const Results& results) {
@@ -28,6 +30,13 @@ std::vector<std::string> failures_of(const Results& results) {
   if (results.breaker_trips > 0) failures.push_back(counted(results.breaker_trips, "breaker") + " tripped");
   if (!results.finished) failures.emplace_back("the run ended before the trace's work was done");
   return failures;
+}
+
+std::string cost_text(double share, std::string_view of) {
+  constexpr double least_shown = 1e-4;
+  if (share >= least_shown) return fmt::format("{} {}", percent(share, 2), of);
+  return fmt::format("{} {}", share > least_shown * least_shown ? "under " + percent(least_shown, 2) : "no",
+                     of);
 }
 
 Cell count_cell(int count) { return {std::to_string(count), count > 0 ? Tone::bad : Tone::plain}; }
@@ -62,10 +71,12 @@ void add_safety(SideBySide& table, const Results& subject, const Timeline& timel
   table.add("Time over a power limit", [](const Results& run) {
     return Cell{to_string(run.time_over_limit), run.time_over_limit > 0_s ? Tone::bad : Tone::plain};
   });
-  table.add("Fullest device", [&](const Results& run) {
-    return fmt::format("{}: {} of {}, at {}", run.worst_device, percent(run.worst.share()),
-                       to_string(run.worst.limit), timeline.moment(run.worst.at));
-  });
+  if (subject.worst.share() > share_worth_naming || subject.worst.device != grid_connection) {
+    table.add("Fullest device", [&](const Results& run) {
+      return fmt::format("{}: {} of {}, at {}", run.worst_device, percent(run.worst.share()),
+                         to_string(run.worst.limit), timeline.moment(run.worst.at));
+    });
+  }
   table.add("Breaker trips", [](const Results& run) { return count_cell(run.breaker_trips); });
   table.add("Jobs stopped", [](const Results& run) { return count_cell(run.jobs_stopped); });
   table.add("Peak grid power", [](const Results& run) { return to_string(run.peak_grid_power); });
@@ -122,10 +133,10 @@ Verdict verdict_of(const Study& study) {
   if (!unknown.empty()) verdict.detail = fmt::format("Not assessed: {}. ", listed(unknown));
   if (!study.uncontrolled) return verdict;
   const std::vector<std::string> otherwise = failures_of(study.uncontrolled->results);
-  verdict.detail +=
-      fmt::format("The cost: {} of the jobs' throughput, and an energy overhead of {}. Without control, {}.",
-                  percent(std::max(0.0, 1 - results.throughput), 2), percent(results.energy_overhead(), 2),
-                  otherwise.empty() ? "nothing was broken" : listed(otherwise));
+  verdict.detail += fmt::format("The cost: {} and {}. Without control, {}.",
+                                cost_text(1 - results.throughput, "loss of throughput"),
+                                cost_text(results.energy_overhead(), "energy overhead"),
+                                otherwise.empty() ? "nothing was broken" : listed(otherwise));
   return verdict;
 }
 

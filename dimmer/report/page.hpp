@@ -16,8 +16,10 @@ namespace dimmer::report {
 enum class Tone { plain, good, bad, doubtful };
 
 struct Cell {
+  // NOLINTBEGIN(google-explicit-constructor): a row is written as a list of strings
   Cell(std::string words, Tone mood = Tone::plain) : text(std::move(words)), tone(mood) {}
   Cell(const char* words) : text(words) {}
+  // NOLINTEND(google-explicit-constructor)
 
   std::string text;
   Tone tone = Tone::plain;

@@ -17,7 +17,10 @@ const drawn = [...document.querySelectorAll("figure")].map((figure) => {
  */
 function fitPaper(printing) {
   document.documentElement.classList.toggle("paper", printing);
-  for (const { chart } of drawn) chart.resize();
+  for (const { chart } of drawn) {
+    chart.resize();
+    if (printing) chart.flatten();
+  }
 }
 
 addEventListener("beforeprint", () => fitPaper(true));

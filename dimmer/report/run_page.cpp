@@ -107,7 +107,7 @@ class RunPage {
   }
 
   Table slowest_jobs(const std::vector<CapHistory::Entry>& jobs) const {
-    Table table{{"Job", "Priority", "GPUs", "Mean speed", "Mean cap", "Held lowest", "When", "Why"}};
+    Table table{{"Job", "Priority", "GPUs", "Speed allowed", "Mean cap", "Held lowest", "When", "Why"}};
     for (const CapHistory::Entry& job : jobs) {
       if (table.rows.size() == most_jobs_listed) break;
       table.rows.push_back({job.id, std::to_string(job.priority), with_commas(job.gpus),
@@ -173,7 +173,10 @@ class RunPage {
     for (const auto& [kind, alert] : results_.alerts) {
       table.rows.push_back({timeline_.moment(alert.first), to_string(alert.lasted), alert.text});
     }
-    return {"What the controller reported", {std::move(table)}};
+    return {"What the controller reported",
+            {Paragraph{"This is its own view, from its readings and its worst cases. The verdict rests on "
+                       "the true power."},
+             std::move(table)}};
   }
 
   const Study& study_;
@@ -187,6 +190,10 @@ class RunPage {
 
 }  // namespace
 
-Page run_page(const Study& study) { return RunPage{study}.page(); }
+Page run_page(const Study& study) {
+  Page page = RunPage{study}.page();
+  if (study.replay != nullptr) add_caveats(page, study.replay->trace);
+  return page;
+}
 
 }  // namespace dimmer::report

@@ -13,24 +13,23 @@ bool level(Point one, Point other) {
 }  // namespace
 
 void Thinner::Bucket::include(Point point) {
-  if (!std::isfinite(point.y)) {
-    if (!gap) gap = point.x;
-    return;
-  }
   // Of equal samples the first is the low and the last the high, so a level bucket keeps both its ends.
   if (!low || point.y < low->y) low = point;
   if (!high || point.y >= high->y) high = point;
 }
 
+void Thinner::Bucket::include(Gap other) {
+  if (!gap || other.width > gap->width) gap = other;
+}
+
 void Thinner::Bucket::include(const Bucket& later) {
   if (later.low) include(*later.low);
   if (later.high) include(*later.high);
-  if (!gap) gap = later.gap;
+  if (later.gap) include(*later.gap);
 }
 
 void Thinner::add(double x, double y) {
-  last_ = {x, y};
-  if (buckets_.empty()) first_ = last_;
+  if (buckets_.empty()) first_ = last_ = {x, y};
   if (room_in_last_ == 0) {
     if (buckets_.size() == most_buckets_) {
       for (std::size_t i = 0; i < most_buckets_ / 2; ++i) {
@@ -44,7 +43,12 @@ void Thinner::add(double x, double y) {
     room_in_last_ = samples_per_bucket_;
   }
   --room_in_last_;
-  buckets_.back().include(last_);
+  if (std::isfinite(y)) {
+    buckets_.back().include(Point{x, y});
+  } else {
+    buckets_.back().include(Gap{x, x - last_.x});
+  }
+  last_ = {x, y};
 }
 
 std::vector<Point> Thinner::points() const {
@@ -53,7 +57,7 @@ std::vector<Point> Thinner::points() const {
   for (const Bucket& bucket : buckets_) {
     if (bucket.low) all.push_back(*bucket.low);
     if (bucket.high) all.push_back(*bucket.high);
-    if (bucket.gap) all.push_back({*bucket.gap, NAN});
+    if (bucket.gap) all.push_back({bucket.gap->x, NAN});
   }
   std::ranges::stable_sort(all, {}, &Point::x);
   std::vector<Point> kept;

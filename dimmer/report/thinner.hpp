@@ -25,12 +25,18 @@ class Thinner {
   std::vector<Point> points() const;
 
  private:
+  struct Gap {
+    double x;
+    double width;
+  };
+
   struct Bucket {
     std::optional<Point> low;
     std::optional<Point> high;
-    std::optional<double> gap;
+    std::optional<Gap> gap;  ///< the widest
 
     void include(Point point);
+    void include(Gap other);
     void include(const Bucket& later);
   };
 

@@ -69,6 +69,16 @@ Section input_section(const traces::TraceInput& input) {
   return section;
 }
 
+void add_caveats(Page& page, const traces::TraceInput& input) {
+  for (const std::string& note : input.notes) {
+    if (note.starts_with("scaled ")) page.subtitle += " The trace was " + note + '.';
+  }
+  if (!input.warnings.empty()) {
+    page.verdict.detail += fmt::format(" Reading the trace gave {}, shown near the end.",
+                                       counted(std::ssize(input.warnings), "warning"));
+  }
+}
+
 Page trace_page(const traces::TraceInput& input, const std::vector<sim::RuleResult>& results) {
   const Trace& trace = input.trace;
   const TraceSummary& summary = trace.summary();
@@ -86,7 +96,7 @@ Page trace_page(const traces::TraceInput& input, const std::vector<sim::RuleResu
   power.series = {{measured.name, line_of(trace, {0, INFINITY}, Thinner::fine)}};
 
   Page page{.title = title_of(input),
-            .subtitle = "A power trace, judged against grid rules. Nothing here is simulated or controlled.",
+            .subtitle = "A power trace, judged against grid rules.",
             .verdict = verdict_of(results),
             .figures = {{"Peak", to_string(summary.peak)},
                         {"Mean", to_string(summary.mean), "weighted by time"},
@@ -97,10 +107,7 @@ Page trace_page(const traces::TraceInput& input, const std::vector<sim::RuleResu
                          spectrum_section({measured}, trace.sampling().step, summary.duration),
                          rules_section(measured, timeline),
                          input_section(input)}};
-  if (!input.warnings.empty()) {
-    page.verdict.detail += fmt::format(" Reading the trace gave {}; see the end of this report.",
-                                       counted(std::ssize(input.warnings), "warning"));
-  }
+  add_caveats(page, input);
   return page;
 }
 

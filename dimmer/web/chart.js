@@ -96,6 +96,17 @@ export class Chart {
   }
 
   /**
+   * Chromium prints a canvas that was just drawn by replaying its drawing commands, and dygraphs' come out blank.
+   * Writing the pixels back makes it print those.
+   */
+  flatten() {
+    for (const canvas of this.graph.graphDiv.querySelectorAll("canvas")) {
+      const context = canvas.getContext("2d");
+      context.putImageData(context.getImageData(0, 0, canvas.width, canvas.height), 0, 0);
+    }
+  }
+
+  /**
    * @private
    * @param {string[]} colours
    */
@@ -124,6 +135,7 @@ export class Chart {
     const strokes = series.map(({ stroke }, index) => [`s${index}`, {
       color: colours[index],
       strokeWidth: stroke === "reference" ? 1 : 1.5,
+      stepPlot: stroke === "limit",
       strokePattern: stroke === "limit" ? [7, 4] : null,
     }]);
     /** @type {(from: number, until: number, pixels: number) => object[]} */

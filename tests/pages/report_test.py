@@ -70,7 +70,8 @@ class ReportTest(PageTest):
         self.browser.execute_script(
             "addEventListener('beforeprint', () => window.printed = document.querySelector('canvas').clientWidth)"
         )
-        self.assertTrue(base64.b64decode(self.browser.print_page()).startswith(b"%PDF"))
+        pdf = base64.b64decode(self.browser.print_page())
+        self.assertGreaterEqual(pdf.count(b"/Subtype /Image"), len(self.texts("figure")))
         self.assertLessEqual(self.browser.execute_script("return window.printed"), 182 / 25.4 * 96)
         self.assert_clean()
 
@@ -93,7 +94,8 @@ class ReportTest(PageTest):
             self.assertIn("10:30", self.axis(0))
 
     def test_sizing_leads_with_the_size(self):
-        answer = self.open_report("size", self.step_trace(), "--rule", "10MW/60s")
+        answer = self.open_report("size", self.step_trace(), "--rule", "10MW/60s", "--scale-to", "40MW")
+        self.assertIn("to 40 MW", self.text("header"))
         self.assertIn(f"smallest BESS that passes is {answer['power_w'] / 1e6:g} MW", self.text("#verdict.good"))
         self.assertIn("bess: charge", self.texts("h3"))
 
