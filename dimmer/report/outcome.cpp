@@ -104,6 +104,7 @@ void add_cost(SideBySide& table, const Results& subject) {
   table.add("Change in stored energy", [](const Results& run) {
     Joules change;
     for (const run::StoreUse& store : run.stores) change += store.charged - store.discharged - store.lost;
+    if (abs(change) < 1_J) change = 0_J;  // rounding
     return (change > 0_J ? "+" : "") + to_string(change);
   });
 }

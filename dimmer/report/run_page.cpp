@@ -130,6 +130,7 @@ class RunPage {
           fmt::format("Drawn: {} of {} jobs, the largest at each priority. Listed: the {} slowest.",
                       caps.series.size(), jobs.size(), std::min(jobs.size(), most_jobs_listed));
     }
+    if (caps.series.size() > 1) caps.caption += " Jobs with the same cap share a line.";
     if (!caps.series.empty()) section.blocks.emplace_back(std::move(caps));
     section.blocks.emplace_back(slowest_jobs(jobs));
     if (results_.burnt_energy > 0_J) {

@@ -118,6 +118,8 @@ class LivePageTest(PageTest):
         self.serve({**HALL, "mode": "shadow"})
         self.sign_in()
         self.assertIn("Shadow mode", self.text("#banners"))
+        self.daemon.ask("PUT", "release", {})
+        self.wait_for("#banners", "Caps are released")
         self.daemon.stop()
         self.wait_for("#banners", "No contact with the daemon")
         self.assertIn("No contact", self.browser.title)
