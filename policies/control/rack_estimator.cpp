@@ -1,5 +1,7 @@
 #include "policies/control/rack_estimator.hpp"
 
+#include <utility>
+
 namespace dimmer::policies {
 namespace {
 
@@ -8,6 +10,7 @@ constexpr double surplus_share = 0.05;  ///< a reading this far above the caps i
 constexpr Seconds learning_memory = 15_s;
 constexpr Seconds forgetting_memory = 60_s;
 constexpr Seconds quiet_before_release = 30_s;
+constexpr Seconds cleared_for = 2_min;
 
 /// A whole rack's value: its own reading, or the sum over its hosts if every one has a fresh reading.
 Reading<Watts> whole_rack(const Tick& tick, RackIndex rack, const Reading<Watts>& own,
@@ -96,6 +99,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     }
     const Calibration& calibration = calibrations[tick.feeds.group_of(rack)];
     view.input = *view.read * (view.derived ? 1 : calibration.gain);
+    memory_[rack].at_caps.shift(*view.read * (calibration.gain - std::exchange(memory_[rack].gain, calibration.gain)));
     const Watts load = view.input + (view.derived ? 0_W : stored_[rack]);
     if (!view.derived) learn_other_load(tick, rack, load, gpus, calibration.contradicted);
     const Watts gpu_power = std::clamp(load - view.other, gpus.idle, gpus.high);
@@ -104,6 +108,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
                                                                &HostReading::power));
     view.unused = prompt && unused > noise_share * load ? unused : 0_W;
     share_out(tick, ledger, rack, gpu_power, gpus);
+    look_for_unannounced(tick, ledger, rack, load, gpus);
   }
 }
 
@@ -155,11 +160,13 @@ void RackEstimator::learn_other_load(const Tick& tick, RackIndex rack, Watts loa
   const Watts if_idle = load - gpus.idle;
   if (const Reading<Watts> gpu_power = gpu_power_of(tick, rack);
       gpu_power && gpu_power->value < gpus.high + noise) {
-    move_to(std::clamp(load - gpu_power->value, other - noise, other + noise));
+    move_to(std::clamp(load - gpu_power->value, std::min(other, nameplate) - noise, other + noise));
   } else if (near_caps && gpus.high - gpus.low < noise / 2) {
     // One sample near the caps may be a working phase that ended early, so it can only raise the estimate.
     const Watts sample = std::clamp(other, at_caps, load - gpus.low);
     if (sample > other || memory.samples_at_caps > 3) move_to(sample);
+    // Other load is steady, so if the reading wanders just under the caps, it is the GPUs that do.
+    other = std::max(other, std::min(memory.at_caps.add(at_caps, tick.elapsed), nameplate));
   } else if (if_idle < std::max(other, least) + noise && !unannounced_[rack]) {
     move_to(if_idle);
   } else if (other > nameplate && !near_caps) {
@@ -182,28 +189,42 @@ void RackEstimator::share_out(const Tick& tick, const Ledger& ledger, RackIndex 
     const bool no_job = jobless(tick.layout.crews[tick.layout.slots[slot].crew].tenancy);
     if (end - first > 1) draws_[slot] = reported_draw(tick, slot);
     if (!draws_[slot]) draws_[slot] = idle + (no_job ? by_the_rest : by_jobs) * (ledger[slot].held() - idle);
-    if (no_job) look_for_unannounced(tick, rack, slot);
-  }
-  if (!jobless(tick.layout.crews[tick.layout.slots[first].crew].tenancy)) {
-    unannounced_[rack] = false;
-    memory_[rack].doubted = 0_s;
+    
   }
 }
 
-void RackEstimator::look_for_unannounced(const Tick& tick, RackIndex rack, std::size_t slot) {
-  const Platform& platform = tick.site.platform_of(rack);
-  const double gpus = tick.layout.slots[slot].gpus;
-  const Watts above_idle = *draws_[slot] - platform.gpu_idle;
-  const bool working = above_idle > (platform.gpu_min_cap - platform.gpu_idle) / 2 &&
-                       gpus * above_idle > noise_share * views_[rack].input;
-  Seconds& doubted = memory_[rack].doubted;
-  doubted = working == unannounced_[rack] ? 0_s : doubted + tick.elapsed;
-  // Late readings still show a job that has just ended, so new work must outlast them.
-  if (doubted > (working ? tick.control().reaction : quiet_before_release) || (working && tick.first)) {
-    unannounced_[rack] = working;
-    doubted = 0_s;
+// Free GPUs hold their lowest cap, so work on them shows only faintly, and may be a sensor's error. On suspicion
+// they are given more. If they take none of it they are free again, and that load is not suspected for a while.
+void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
+                                         const GpuBounds& gpus) {
+  Memory& memory = memory_[rack];
+  const std::size_t index = tick.layout.first_slot[rack];
+  const Slot& slot = tick.layout.slots[index];
+  if (!jobless(tick.layout.crews[slot.crew].tenancy)) {
+    unannounced_[rack] = false;
+    memory.doubted = 0_s;
+    return;
   }
-  if (unannounced_[rack]) tick.alert(AlertKind::unannounced_load, rack, gpus * *draws_[slot]);
+  const Platform& platform = tick.site.platform_of(rack);
+  const Reading<Watts> reported = gpu_power_of(tick, rack);
+  const Watts gpu_power = reported ? reported->value : load - std::min(views_[rack].other, platform.other_load);
+  const Watts draw = reported_draw(tick, index).value_or(platform.gpu_idle + (gpu_power - gpus.busy) / slot.gpus);
+  const Watts noise = noise_share * load / slot.gpus;
+  const Watts threshold = platform.gpu_idle + std::max(noise, (platform.gpu_min_cap - platform.gpu_idle) / 2);
+
+  const bool offered_more = ledger[index].low > platform.gpu_min_cap + (platform.gpu_max_cap - platform.gpu_min_cap) / 5;
+  const bool content = offered_more && draw < platform.gpu_min_cap + 2 * noise;
+  const bool cleared = tick.now < memory.cleared_until && draw < memory.cleared_draw + noise;
+  const bool working = draw > threshold && !content && !cleared;
+  memory.doubted = working == unannounced_[rack] ? 0_s : memory.doubted + tick.elapsed;
+  // Late readings still show a job that has just ended, so new work must outlast them.
+  if (memory.doubted > (working ? tick.control().reaction : quiet_before_release) || (working && tick.first)) {
+    unannounced_[rack] = working;
+    memory.doubted = 0_s;
+    memory.cleared_draw = draw;
+    memory.cleared_until = working ? Time::long_ago() : tick.now + cleared_for;
+  }
+  if (unannounced_[rack]) tick.alert(AlertKind::unannounced_load, rack, slot.gpus * draw);
 }
 
 }  // namespace dimmer::policies

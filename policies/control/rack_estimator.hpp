@@ -6,6 +6,7 @@
 
 #include "policies/control/freeze_watch.hpp"
 #include "policies/control/ledger.hpp"
+#include "policies/control/peak_watch.hpp"
 
 namespace dimmer::policies {
 
@@ -49,7 +50,11 @@ class RackEstimator {
   struct Memory {
     FreezeWatch watch;
     Learning learning;
+    PeakWatch at_caps;  ///< of the other load that the reading implies if the GPUs are at their caps
+    double gain = 1;
     int samples_at_caps = 0;
+    Watts cleared_draw;  ///< of its free GPUs, when they last proved not to be working
+    Time cleared_until = Time::long_ago();
     Seconds doubted;  ///< for how long the readings have disagreed with `unannounced_`
   };
   struct GpuBounds;
@@ -59,7 +64,7 @@ class RackEstimator {
                         bool contradicted);
   void share_out(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts gpu_power,
                  const GpuBounds& gpus);
-  void look_for_unannounced(const Tick& tick, RackIndex rack, std::size_t slot);
+  void look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load, const GpuBounds& gpus);
 
   std::vector<RackView> views_;
   std::vector<Memory> memory_;
