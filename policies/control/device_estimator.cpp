@@ -105,6 +105,29 @@ void DeviceEstimator::update(const Tick& tick, const Ledger& ledger, const RackE
     conclude(tick, device, outside_racks_[device]);
     if (spec.parent) outside_racks_[*spec.parent] += outside_racks_[device];
   }
+  doubt_unmetered(tick, racks);
+}
+
+// A meter gives the mean bias of its racks. One that reads lower than that mean looks like a rack with little
+// other load, which only a nearer meter could disprove. So no unmetered device is credited more than its
+// meter's average.
+void DeviceEstimator::doubt_unmetered(const Tick& tick, const RackEstimator& racks) {
+  tally_.over_racks(tick, sums_.credit, [&](RackIndex r) {
+    return std::max(0_W, tick.site.platform_of(r).other_load - racks[r].other);
+  });
+  average_credit_.assign(views_.size(), 1.0);
+  for (DeviceIndex device = 0; device < views_.size(); ++device) {
+    const std::optional<DeviceIndex> parent = tick.site.devices[device].parent;
+    const Memory& memory = memory_[device];
+    if (memory.gain_learning.begun()) {
+      average_credit_[device] = sums_.credit[device] / memory.rack_peak;
+    } else if (parent) {
+      average_credit_[device] = average_credit_[*parent];
+      if (!views_[device].meter)
+        views_[device].fixed +=
+            std::max(0_W, sums_.credit[device] - average_credit_[device] * memory.rack_peak);
+    }
+  }
 }
 
 std::optional<Watts> DeviceEstimator::believable_meter(const Tick& tick, DeviceIndex device) {
@@ -188,7 +211,7 @@ void DeviceEstimator::conclude(const Tick& tick, DeviceIndex device, Watts outsi
     // A meter that reads low must not hide a surge that the racks show.
     const Watts least = worst - sums_.unused[device] - sums_.lendable[device] - sums_.held[device] +
                         sums_.low[device] - disagreement * worst;
-    view.load = std::clamp(metered, least, worst) + view.surprise + sums_.charging[device];
+    view.load = std::max(metered, least) + sums_.charging[device];
   }
   view.load += rack_charging;
 

@@ -9,16 +9,16 @@
 namespace dimmer::policies {
 
 struct DeviceView {
-  Watts fixed;  ///< all that caps don't move: other load, cooling, spares and GPUs whose caps are stuck
-  Watts ahead;  ///< the part of `fixed` that is cooling still to come
-  Watts held;   ///< the most that the other GPUs can draw now
-  Watts load;   ///< what it carries now, counting no discharge from a BESS; at most `fixed + held + surprise`
-  Watts surprise;              ///< what the meter shows beyond anything that the caps allow
-  Watts unused;                ///< what its GPUs leave of their caps, as far as that may be lent
-  Watts lendable;              ///< the most that `unused` could be, given which racks are read
-  Watts storage;               ///< what all the stores under it deliver
-  Watts bess;                  ///< the part of that from BESS
-  Watts expected;              ///< what its meter should show, going by the racks
+  Watts fixed;     ///< all that caps don't move: other load, cooling, spares and GPUs whose caps are stuck
+  Watts ahead;     ///< the part of `fixed` that is cooling still to come
+  Watts held;      ///< the most that the other GPUs can draw now
+  Watts load;      ///< what it carries now, counting no discharge from a BESS
+  Watts surprise;  ///< what the meter shows beyond anything that the caps allow
+  Watts unused;    ///< what its GPUs leave of their caps, as far as that may be lent
+  Watts lendable;  ///< the most that `unused` could be, given which racks are read
+  Watts storage;   ///< what all the stores under it deliver
+  Watts bess;      ///< the part of that from BESS
+  Watts expected;  ///< what its meter should show, going by the racks
   std::optional<Watts> meter;  ///< if that is fresh and believable
   std::optional<Watts> power;  ///< as read: its meter, else the sum of its racks if all are fresh
   bool racks_read = false;     ///< nearly all of `expected` comes from readings
@@ -56,18 +56,21 @@ class DeviceEstimator {
   /// Sums over the racks and stores under each device.
   struct Sums {
     std::vector<Watts> read, unread, derived, input, other, unused, lendable, held, low, stuck, storage, bess,
-        charging;
+        charging, credit;
   };
 
   void add_up(const Tick& tick, const Ledger& ledger, const RackEstimator& racks);
   std::optional<Watts> believable_meter(const Tick& tick, DeviceIndex device);
   void learn(const Tick& tick, DeviceIndex device, Watts outside_racks);
   void conclude(const Tick& tick, DeviceIndex device, Watts outside_racks);
+  void doubt_unmetered(const Tick& tick, const RackEstimator& racks);
 
   std::vector<DeviceView> views_;
   std::vector<Memory> memory_;
   std::vector<Calibration> calibrations_;
   std::vector<Watts> outside_racks_;
+  std::vector<double>
+      average_credit_;  ///< at the nearest meter: other load found under its nameplate, over the racks' peak
   Sums sums_;
   Tally tally_;
 };

@@ -11,7 +11,8 @@ class PeakWatch {
  public:
   Watts add(Watts sample, Seconds elapsed) {
     if (!last_) mean_ = peak_ = sample;
-    jitter_ += (abs(sample - last_.value_or(sample)) - jitter_) * learning_.next_weight(elapsed, jitter_memory);
+    jitter_ +=
+        (abs(sample - last_.value_or(sample)) - jitter_) * learning_.next_weight(elapsed, jitter_memory);
     last_ = sample;
     mean_ += (sample - mean_) * weight_of(elapsed, mean_memory);
     peak_ = std::max(mean_, peak_ + (mean_ - peak_) * weight_of(elapsed, peak_memory));

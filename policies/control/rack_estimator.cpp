@@ -99,7 +99,8 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     }
     const Calibration& calibration = calibrations[tick.feeds.group_of(rack)];
     view.input = *view.read * (view.derived ? 1 : calibration.gain);
-    memory_[rack].at_caps.shift(*view.read * (calibration.gain - std::exchange(memory_[rack].gain, calibration.gain)));
+    memory_[rack].at_caps.shift(*view.read *
+                                (calibration.gain - std::exchange(memory_[rack].gain, calibration.gain)));
     const Watts load = view.input + (view.derived ? 0_W : stored_[rack]);
     if (!view.derived) learn_other_load(tick, rack, load, gpus, calibration.contradicted);
     const Watts gpu_power = std::clamp(load - view.other, gpus.idle, gpus.high);
@@ -189,12 +190,12 @@ void RackEstimator::share_out(const Tick& tick, const Ledger& ledger, RackIndex 
     const bool no_job = jobless(tick.layout.crews[tick.layout.slots[slot].crew].tenancy);
     if (end - first > 1) draws_[slot] = reported_draw(tick, slot);
     if (!draws_[slot]) draws_[slot] = idle + (no_job ? by_the_rest : by_jobs) * (ledger[slot].held() - idle);
-    
   }
 }
 
-// Free GPUs hold their lowest cap, so work on them shows only faintly, and may be a sensor's error. On suspicion
-// they are given more. If they take none of it they are free again, and that load is not suspected for a while.
+// Free GPUs hold their lowest cap, so work on them shows only faintly, and may be a sensor's error. On
+// suspicion they are given more. If they take none of it they are free again, and that load is not suspected
+// for a while.
 void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
                                          const GpuBounds& gpus) {
   Memory& memory = memory_[rack];
@@ -207,18 +208,22 @@ void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger,
   }
   const Platform& platform = tick.site.platform_of(rack);
   const Reading<Watts> reported = gpu_power_of(tick, rack);
-  const Watts gpu_power = reported ? reported->value : load - std::min(views_[rack].other, platform.other_load);
-  const Watts draw = reported_draw(tick, index).value_or(platform.gpu_idle + (gpu_power - gpus.busy) / slot.gpus);
+  const Watts gpu_power =
+      reported ? reported->value : load - std::min(views_[rack].other, platform.other_load);
+  const Watts draw =
+      reported_draw(tick, index).value_or(platform.gpu_idle + (gpu_power - gpus.busy) / slot.gpus);
   const Watts noise = noise_share * load / slot.gpus;
   const Watts threshold = platform.gpu_idle + std::max(noise, (platform.gpu_min_cap - platform.gpu_idle) / 2);
 
-  const bool offered_more = ledger[index].low > platform.gpu_min_cap + (platform.gpu_max_cap - platform.gpu_min_cap) / 5;
+  const bool offered_more =
+      ledger[index].low > platform.gpu_min_cap + (platform.gpu_max_cap - platform.gpu_min_cap) / 5;
   const bool content = offered_more && draw < platform.gpu_min_cap + 2 * noise;
   const bool cleared = tick.now < memory.cleared_until && draw < memory.cleared_draw + noise;
   const bool working = draw > threshold && !content && !cleared;
   memory.doubted = working == unannounced_[rack] ? 0_s : memory.doubted + tick.elapsed;
   // Late readings still show a job that has just ended, so new work must outlast them.
-  if (memory.doubted > (working ? tick.control().reaction : quiet_before_release) || (working && tick.first)) {
+  if (memory.doubted > (working ? tick.control().reaction : quiet_before_release) ||
+      (working && tick.first)) {
     unannounced_[rack] = working;
     memory.doubted = 0_s;
     memory.cleared_draw = draw;

@@ -64,7 +64,8 @@ class RackEstimator {
                         bool contradicted);
   void share_out(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts gpu_power,
                  const GpuBounds& gpus);
-  void look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load, const GpuBounds& gpus);
+  void look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
+                            const GpuBounds& gpus);
 
   std::vector<RackView> views_;
   std::vector<Memory> memory_;

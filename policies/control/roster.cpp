@@ -108,33 +108,39 @@ void Roster::resume(const Snapshot& snapshot, const Commands& in_force) {
 }
 
 void Roster::survey(const Tick& tick, const RackEstimator& racks) {
+  sums_.assign(layout_.crews.size(), {});
+  for (std::size_t index = 0; index < layout_.slots.size(); ++index) {
+    const Slot& slot = layout_.slots[index];
+    const SlotCaps& caps = ledger_[index];
+    Sums& sums = sums_[slot.crew];
+    sums.cap += slot.gpus * caps.cap;
+    sums.low += slot.gpus * caps.low;
+    sums.high += slot.gpus * caps.high;
+    sums.floor = std::max(sums.floor, caps.floor);
+    if (const auto draw = racks.draw_of(index)) {
+      sums.drawn += slot.gpus * *draw;
+      sums.read += slot.gpus;
+    } else if (racks[slot.rack].silent && !caps.idle) {
+      sums.silent += slot.gpus;
+    }
+  }
+
   crews_.assign(layout_.crews.size(), {});
   for (std::size_t crew = 0; crew < crews_.size(); ++crew) {
-    const Crew& spec = layout_.crews[crew];
-    if (spec.gpus == 0) continue;
+    const double gpus = layout_.crews[crew].gpus;
+    const Sums& sums = sums_[crew];
+    if (gpus == 0) continue;
     CrewState& state = crews_[crew];
-    Watts drawn;
-    double read = 0;
-    double silent = 0;
-    for (const std::size_t slot : spec.slots) {
-      const double gpus = layout_.slots[slot].gpus;
-      state.cap += gpus * ledger_[slot].cap;
-      state.low += gpus * ledger_[slot].low;
-      state.high += gpus * ledger_[slot].high;
-      state.floor = std::max(state.floor, ledger_[slot].floor);
-      if (const auto draw = racks.draw_of(slot)) {
-        drawn += gpus * *draw;
-        read += gpus;
-      }
-      if (racks[layout_.slots[slot].rack].silent && !ledger_[slot].idle) silent += gpus;
-    }
-    for (Watts* sum : {&state.cap, &state.low, &state.high}) *sum = *sum / spec.gpus;
-    if (read >= spec.gpus / 2) state.draw = drawn / read;
-    state.silent = silent > spec.gpus / 2;
+    state = {.cap = sums.cap / gpus,
+             .low = sums.low / gpus,
+             .high = sums.high / gpus,
+             .floor = sums.floor,
+             .silent = sums.silent > gpus / 2};
+    if (sums.read >= gpus / 2) state.draw = sums.drawn / sums.read;
 
     CrewMemory& memory = memories_[crew];
     if (state.draw.value_or(state.low) >= busy_share * state.low) memory.last_busy = tick.now;
-    memory.waited = spec.tenancy == Tenancy::waiting ? memory.waited + tick.elapsed : 0_s;
+    memory.waited = layout_.crews[crew].tenancy == Tenancy::waiting ? memory.waited + tick.elapsed : 0_s;
   }
 }
 

@@ -35,6 +35,13 @@ class Roster {
   std::vector<CrewMemory>& memories() { return memories_; }
 
  private:
+  /// Over one crew's GPUs.
+  struct Sums {
+    Watts cap, low, high, floor, drawn;
+    double read = 0;
+    double silent = 0;
+  };
+
   Watts floor_of(std::size_t crew) const;
   bool retire(const Snapshot& snapshot, std::vector<Job>& ended) const;
   void carry_memories(const Layout& before, const std::vector<Job>& jobs, const std::vector<Job>& ended);
@@ -50,6 +57,7 @@ class Roster {
   Ledger ledger_;
   std::vector<CrewState> crews_;
   std::vector<CrewMemory> memories_;
+  std::vector<Sums> sums_;
   std::vector<Watts> floors_;  ///< scratch
 };
 

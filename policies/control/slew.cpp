@@ -20,41 +20,36 @@ Watts partly(Watts from, Watts to, double share) {
 
 void Slew::move(const Tick& tick, const Ledger& ledger, const Budgeter& budgets, const Targets& targets,
                 std::vector<CrewState>& crews) {
-  granted_.resize(tick.site.devices.size(), 1.0);
-  step_toward_targets(tick, ledger, targets, crews);
+  shares_.resize(crews.size(), 1.0);
+  step_toward_targets(tick, ledger, crews);
   if (!tick.snapshot.release) {
     escape_overloads(tick, ledger, budgets, targets, crews);
-    wait_for_room(tick, ledger, budgets, targets);
+    wait_for_room(tick, ledger, budgets);
   }
-  proposed_.clear();
+  proposed_.assign(crews.size(), 0_W);
+  for (std::size_t slot = 0; slot < caps_.size(); ++slot)
+    proposed_[tick.layout.slots[slot].crew] += tick.layout.slots[slot].gpus * caps_[slot];
   for (std::size_t crew = 0; crew < crews.size(); ++crew) {
-    const Crew& spec = tick.layout.crews[crew];
-    Watts sum;
-    for (const std::size_t slot : spec.slots) sum += tick.layout.slots[slot].gpus * caps_[slot];
-    crews[crew].next = proposed_.emplace_back(spec.gpus > 0 ? sum / spec.gpus : 0_W);
+    crews[crew].next = proposed_[crew] = proposed_[crew] / std::max(1.0, tick.layout.crews[crew].gpus);
   }
 }
 
-void Slew::step_toward_targets(const Tick& tick, const Ledger& ledger, const Targets& targets,
-                               const std::vector<CrewState>& crews) {
+void Slew::step_toward_targets(const Tick& tick, const Ledger& ledger, const std::vector<CrewState>& crews) {
   const Seconds step = std::min(tick.elapsed, tick.control().period);
   const Watts down = tick.control().cap_down * step;
   const Watts up = tick.control().cap_up * step;
   caps_.resize(tick.layout.slots.size());
-  for (std::size_t crew = 0; crew < crews.size(); ++crew) {
-    const bool in_the_way = std::ranges::any_of(targets.draws_of(crew),
-                                                [&](const Draw& draw) { return granted_[draw.device] < 1; });
-    const bool exact = in_the_way || crews[crew].cause != CapCause::device_limit;
-    for (const std::size_t slot : tick.layout.crews[crew].slots) {
-      const SlotCaps& now = ledger[slot];
-      const Watts target =
-          std::min(crews[crew].target, tick.site.platform_of(tick.layout.slots[slot].rack).gpu_max_cap);
-      const bool rising = now.low < now.cap;
-      const bool slight = target > now.cap ? target - now.cap < least_raise && !rising &&
-                                                 crews[crew].cause == CapCause::device_limit
-                                           : now.cap - target < least_cut && !exact;
-      caps_[slot] = now.idle ? target : (slight ? now.cap : std::clamp(target, now.cap - down, now.cap + up));
-    }
+  for (std::size_t slot = 0; slot < caps_.size(); ++slot) {
+    const std::size_t crew = tick.layout.slots[slot].crew;
+    const SlotCaps& now = ledger[slot];
+    const Watts target =
+        std::min(crews[crew].target, tick.site.platform_of(tick.layout.slots[slot].rack).gpu_max_cap);
+    // Only a target that a budget sets wobbles. A slight cut is still made if a raise nearby is waiting for
+    // room.
+    const bool slight = target > now.cap ? target - now.cap < least_raise && now.low == now.cap
+                                         : now.cap - target < least_cut && shares_[crew] == 1;
+    const bool stays = slight && crews[crew].cause == CapCause::device_limit;
+    caps_[slot] = now.idle ? target : (stays ? now.cap : std::clamp(target, now.cap - down, now.cap + up));
   }
 }
 
@@ -93,24 +88,28 @@ void Slew::escape_overloads(const Tick& tick, const Ledger& ledger, const Budget
 
 // A cap that was lowered counts at its old value until it has had time to act, so its watts are raised
 // elsewhere only then. All of a job's racks get the same share of their raise, which keeps the job even.
-void Slew::wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
-                         const Targets& targets) {
+void Slew::wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets) {
   const auto raise = [&](std::size_t slot) { return std::max(0_W, caps_[slot] - ledger[slot].cap); };
   tally_.over_gpus(tick, wanted_, raise);
   tally_.over_gpus(tick, load_,
                    [&](std::size_t slot) { return ledger[slot].stuck > 0_W ? 0_W : ledger[slot].high; });
+  granted_.resize(load_.size());
   for (DeviceIndex device = 0; device < load_.size(); ++device) {
     const Watts room = budgets[device].soft - load_[device];
     granted_[device] =
         wanted_[device] > 0_W && room + 1_W < wanted_[device] ? std::max(0.0, room / wanted_[device]) : 1;
   }
-  for (std::size_t crew = 0; crew < tick.layout.crews.size(); ++crew) {
-    double share = 1;
-    for (const Draw& draw : targets.draws_of(crew)) share = std::min(share, granted_[draw.device]);
-    if (share == 1) continue;
-    for (const std::size_t slot : tick.layout.crews[crew].slots) {
-      if (raise(slot) > 0_W) caps_[slot] = partly(ledger[slot].cap, caps_[slot], share);
-    }
+  group_shares_.assign(tick.feeds.groups(), 1.0);
+  for (std::size_t group = 0; group < group_shares_.size(); ++group) {
+    for (const Feeds::Hop& hop : tick.feeds.path(group))
+      group_shares_[group] = std::min(group_shares_[group], granted_[hop.device]);
+  }
+  std::ranges::fill(shares_, 1.0);
+  for (const Slot& slot : tick.layout.slots)
+    shares_[slot.crew] = std::min(shares_[slot.crew], group_shares_[slot.group]);
+  for (std::size_t slot = 0; slot < caps_.size(); ++slot) {
+    if (raise(slot) > 0_W)
+      caps_[slot] = partly(ledger[slot].cap, caps_[slot], shares_[tick.layout.slots[slot].crew]);
   }
 }
 

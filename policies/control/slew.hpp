@@ -19,15 +19,16 @@ class Slew {
   const std::vector<Watts>& caps() const { return caps_; }
 
  private:
-  void step_toward_targets(const Tick& tick, const Ledger& ledger, const Targets& targets,
-                           const std::vector<CrewState>& crews);
+  void step_toward_targets(const Tick& tick, const Ledger& ledger, const std::vector<CrewState>& crews);
   void escape_overloads(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
                         const Targets& targets, std::vector<CrewState>& crews);
-  void wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets, const Targets& targets);
+  void wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets);
 
   std::vector<Watts> caps_;      ///< by slot
   std::vector<Watts> proposed_;  ///< by crew: `next` as this class left it
-  std::vector<Watts> load_;      ///< by device, as are the rest
+  std::vector<double> shares_;   ///< by crew: the share of its last raise that there was room for
+  std::vector<double> group_shares_;
+  std::vector<Watts> load_;  ///< by device, as are the rest
   std::vector<Watts> wanted_;
   std::vector<double> granted_;  ///< the share of the raises under it that there was room for
   Tally tally_;

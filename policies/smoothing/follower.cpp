@@ -53,7 +53,8 @@ Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handov
 
   Band band{centre - deadband, centre + deadband};
   band.high = std::clamp(reach.high - cover.rise, band.high, band.low + width);
-  band.low = std::clamp(reach.low + cover.fall, std::min(band.high - width, band.low), band.low);
+  if (bess.recharge() == 0_W)
+    band.low = std::clamp(reach.low + cover.fall, std::min(band.high - width, band.low), band.low);
   band = under(within(band, open), allowed);
   centre_ = std::clamp(centre, band.low - deadband, band.high + deadband);
   return band;

@@ -44,17 +44,23 @@ void Storage::prepare(const Tick& tick, const DeviceEstimator& devices, const Bu
     const DeviceView& view = devices[home];
     Watts spare = Watts::unbounded();
     unit.must_deliver = 0_W;
+    Watts to_follow;
     for (std::optional device{home}; device; device = tick.site.devices[*device].parent) {
       const Watts room = budgets[*device].soft - duty.shaving[*device] - claimed[*device];
       spare = std::min(spare, room - budgets[*device].loan);
-      if (unit.shaving > 0_W)
-        unit.must_deliver = std::max(unit.must_deliver, -room * (unit.shaving / duty.shaving[*device]));
+      if (unit.shaving == 0_W) continue;
+      const double share = unit.shaving / duty.shaving[*device];
+      unit.must_deliver = std::max(unit.must_deliver, -room * share);
+      // A follower delivers less by what its own racks leave unused, so it cannot count on a loan of that
+      // too.
+      if (*device != home && room < 0_W)
+        to_follow = std::max(to_follow, (budgets[*device].loan - room) * share);
     }
     unit.must_deliver = std::min(unit.must_deliver, unit.shaving);
     unit.may_charge = std::max(0_W, spare) + unit.bess.recharge();
 
     const Watts worst = view.fixed + claimed[home];
-    const Watts highest = unit.must_deliver > 0_W ? worst - unit.must_deliver : Watts::unbounded();
+    const Watts highest = to_follow > 0_W ? worst - to_follow : Watts::unbounded();
     unit.allowed = {worst + unit.may_charge, std::min(highest, budgets[home].kept)};
 
     unit.load.reset();
