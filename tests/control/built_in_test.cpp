@@ -8,8 +8,8 @@ TEST_CASE("near-limit stays within every limit") {
   CHECK(loop.results.throughput >= 0.8);
 }
 
-TEST_CASE("feed-loss, curtailment and sag-recharge break nothing") {
-  const std::string name = GENERATE("feed-loss", "curtailment", "sag-recharge");
+TEST_CASE("feed-loss, curtailment, sag-recharge and surge break nothing") {
+  const std::string name = GENERATE("feed-loss", "curtailment", "sag-recharge", "surge");
   CAPTURE(name);
   CHECK(built_in(name).within_limits());
 }
