@@ -10,6 +10,8 @@ namespace dimmer::run {
 namespace {
 
 constexpr std::size_t reasons_kept = 5;
+/// A run opens on cautious caps, which say little about the site. Any later dimming takes their place.
+constexpr Time opening_ends{10};
 
 /// Steps of 0.1 s add up to figures like 0.30000000000000004.
 Seconds to_microseconds(Seconds time) { return Seconds{std::round(time.si() * 1e6) / 1e6}; }
@@ -95,7 +97,8 @@ void Scorekeeper::note_reasons(const Snapshot& snapshot, const Status& status, T
   double loss = 0;
   for (std::size_t job = 0; job < status.jobs.size(); ++job) loss += loss_of(job);
   constexpr double worth_noting = 1.01;
-  if (loss <= deepest_loss_ * worth_noting) return;
+  const bool replaces_opening = results_.deepest_dimming < opening_ends && now >= opening_ends;
+  if (loss <= (replaces_opening ? 0 : deepest_loss_ * worth_noting)) return;
   deepest_loss_ = loss;
 
   std::vector<std::size_t> slowed;

@@ -81,6 +81,8 @@ struct PowerRange {
 /// The share of its nameplates that a site must truly draw for the trace to lie within its range.
 double fit_nameplates(const PowerRange& range, const TraceSummary& trace, std::vector<std::string>& notes) {
   constexpr double rounding = 1e-9;
+  if (range.gpus == 0_W)
+    throw InputError{"the site has no racks to run the trace on; add some, or leave out --site"};
   if (trace.peak > (range.fixed + range.gpus) * (1 + rounding)) {
     throw InputError{
         fmt::format("the trace peaks at {}, but the site takes {} at full caps; fit them with --scale-to",
@@ -100,6 +102,19 @@ double fit_nameplates(const PowerRange& range, const TraceSummary& trace, std::v
                                 to_string(range.idle() * share)));
   }
   return share;
+}
+
+/// In the site itself, so that the policy knows too: it trusts nameplates to within a tenth, and would keep
+/// room for load that isn't there.
+void scale_nameplates(Site& site, double share) {
+  for (Device& device : site.devices) {
+    device.other_load *= share;
+    device.cooling *= share;
+  }
+  for (Platform& platform : site.platforms) {
+    platform.other_load *= share;
+    platform.gpu_idle *= share;
+  }
 }
 
 std::shared_ptr<sim::RecordedDemand> demand_of(const Trace& trace, Watts fixed, Watts gpus) {
@@ -167,6 +182,12 @@ void set_pace(const Trace& trace, Replay& replay) {
   replay.assumptions.push_back(fmt::format(
       "The plant steps every {} and the controller every {}{}.", to_string(step), to_string(period),
       step > 100_ms ? ", which is coarser than usual because the trace is long" : ""));
+  if (step < 100_ms && !scenario.site.rules.empty()) {
+    const Seconds lag = scenario.plant.inverter_lag;
+    replay.assumptions.push_back(fmt::format(
+        "A BESS follows with a lag of {}, so {:.0f}% of a jump between two samples gets past any BESS.",
+        to_string(lag), 100 * std::exp(-(step / lag))));
+  }
 }
 
 }  // namespace
@@ -224,14 +245,13 @@ Replay make_replay(const Trace& trace, ReplaySetup setup) {
   scenario.plant.telemetry.rack_noise = scenario.plant.telemetry.meter_noise =
       sim::TelemetrySettings{}.meter_noise;
   scenario.plant.cooling_lag = Seconds::unbounded();
+  scale_nameplates(site, fit_nameplates(PowerRange{site}, summary, replay.assumptions));
   const PowerRange range{site};
-  scenario.plant.nameplate_share = fit_nameplates(range, summary, replay.assumptions);
 
   ScriptedJob& job = scenario.jobs.emplace_back();
   job.job = {.id = "trace", .racks = std::vector<RackIndex>(site.racks.size())};
   std::iota(job.job.racks.begin(), job.job.racks.end(), 0);
-  job.workload = {.kind = sim::WorkloadKind::recorded,
-                  .recorded = demand_of(trace, range.fixed * scenario.plant.nameplate_share, range.gpus)};
+  job.workload = {.kind = sim::WorkloadKind::recorded, .recorded = demand_of(trace, range.fixed, range.gpus)};
   const SpeedCurve curve = curve_of(site, job.job);
   const Watts full = cap_range_of(site, job.job).max;
   replay.assumptions.push_back(

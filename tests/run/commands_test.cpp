@@ -116,6 +116,8 @@ TEST_CASE_METHOD(Checkpoints, "bad flags exit with 2 and say why") {
   const std::string small =
       folder.write("small.json", R"({"version": 1, "devices": [{"id": "s", "limit": "1 MW"}],
                                          "racks": [{"id": "r", "parent": "s", "platform": "clemente"}]})");
+  const std::string empty = folder.write("empty.json", R"({"version": 1, "racks": [],
+      "devices": [{"id": "s", "limit": "80 MW", "other_load": "60 MW"}]})");
   const std::vector<std::pair<Arguments, std::string>> cases{
       {{"sim"}, "--list"},
       {{"sim", "near-limt"}, R"(did you mean "near-limit")"},
@@ -128,6 +130,7 @@ TEST_CASE_METHOD(Checkpoints, "bad flags exit with 2 and say why") {
       {{"replay", trace, "--bess", "5MWh/20MW"}, "--bess"},
       {{"replay", trace, "--series", trace}, "is an input"},
       {{"replay", trace, "--site", small}, "--scale-to"},
+      {{"replay", trace, "--site", empty}, "no racks"},
       {{"replay", lone}, "one sample"},
       {{"size", trace}, "--rule"}};
   for (const auto& [arguments, message] : cases) {
@@ -154,6 +157,40 @@ TEST_CASE_METHOD(Checkpoints,
   CHECK(rows.size() == 3001);
   CHECK(std::ranges::all_of(rows,
                             [](const Row& row) { return row.grid == watts_at(static_cast<int>(row.time)); }));
+}
+
+TEST_CASE_METHOD(Checkpoints, "on a site whose idle power is above the trace, the limit is still used") {
+  const std::string site = folder.write("site.json", R"({"version": 1,
+      "devices": [{"id": "s", "limit": "42 MW", "other_load": "20 MW"}],
+      "racks": [{"id": "r[1-450]", "parent": "s", "platform": "clemente"}]})");
+  const Answer answer{{"replay", trace, "--site", site}};
+  CHECK(answer.outcome.status == 0);
+  CHECK(answer["peak_grid_w"] > 0.97 * 42e6);
+  CHECK(answer["throughput"] > 0.9);
+}
+
+TEST_CASE_METHOD(Checkpoints, "a jump across a gap in the trace is not assessed") {
+  std::string text = "t_s,power_w\n";
+  for (int second = 0; second < 100; ++second) text += fmt::format("{},50e6\n", second);
+  for (int second = 300; second < 400; ++second) text += fmt::format("{},10e6\n", second);
+  const Answer answer{Arguments{GENERATE("replay", "size"), folder.write("gap.csv", text)} + rules};
+  CHECK(answer.outcome.status == 3);
+  CHECK(answer.verdict(0) == "not assessed");
+  CHECK(answer.verdict(1) == "not assessed");
+}
+
+TEST_CASE_METHOD(Checkpoints, "the reasons for caps are not those of the run's cautious opening") {
+  const Answer answer{{"replay", trace, "--limit", "42MW"}};
+  CHECK(answer.at("cap_reasons").items().at(0).required("t_s").number() >= 10);
+}
+
+TEST_CASE_METHOD(Checkpoints, "a trace that is too fast for a BESS says how much of a jump gets past") {
+  std::string text = "t_s,power_w\n";
+  for (int sample = 0; sample < 1000; ++sample)
+    text += fmt::format("{},{}\n", sample / 50.0, sample < 500 ? 50e6 : 15e6);
+  const Answer answer{Arguments{"replay", folder.write("fast.csv", text), "--bess", "50MW/5MWh"} + rules};
+  CHECK_THAT(answer.outcome.out, containing("37% of a jump"));
+  CHECK(answer.at("rules").items().at(1).required("worst_w").number() >= 0.36 * 35e6);
 }
 
 TEST_CASE_METHOD(Checkpoints, "capped work takes longer, and is not clipped away") {
