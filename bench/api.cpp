@@ -18,6 +18,7 @@ using daemon::JsonWriter;
 using wire::http::Request;
 
 constexpr int racks = 13'889;
+constexpr int hosts_per_rack = 18;
 constexpr int racks_per_board = 24;
 constexpr int boards_per_building = 12;
 constexpr int boards = (racks + racks_per_board - 1) / racks_per_board;
@@ -47,6 +48,9 @@ std::string site_file() {
   out.end().array("racks");
   for (int board = 0; board < boards; ++board) {
     out.object().field("id", rack_range(board * racks_per_board, (board + 1) * racks_per_board - 1));
+    const int end = std::min((board + 1) * racks_per_board, racks);
+    out.field("hosts",
+              fmt::format("h[{}-{}]", board * racks_per_board * hosts_per_rack, end * hosts_per_rack - 1));
     out.field("parent", fmt::format("msb{}", board)).field("platform", "clemente").end();
   }
   return out.finish();
@@ -62,7 +66,7 @@ json::Node parse(const std::string& text) {
 }
 
 /// Every rack draws its cap, and every switchboard is metered.
-std::string telemetry(const std::string& commands, int time) {
+std::string telemetry(const std::string& commands, int time, bool with_hosts = false) {
   sim::Random random{static_cast<std::uint64_t>(time), "noise"};
   const Platform& platform = *std::ranges::find(built_in_platforms(), "clemente", &Platform::name);
   std::vector<Watts> meters(boards);
@@ -72,12 +76,18 @@ std::string telemetry(const std::string& commands, int time) {
   for (const json::Node& rack : parse(commands).required("racks").items()) {
     const Watts cap{rack.required("gpu_cap_w").number()};
     const Watts power = (platform.other_load + platform.gpus() * cap) * random.between(0.99, 1);
-    meters[index++ / racks_per_board] += power;
+    meters[index / racks_per_board] += power;
     out.object()
         .field("id", rack.required("id").text())
         .field("power_w", power)
         .field("gpu_cap_w", cap)
-        .end();
+        .array("hosts");
+    for (int host = 0; with_hosts && host < hosts_per_rack; ++host) {
+      out.object().field("id", fmt::format("h{}", index * hosts_per_rack + host));
+      out.field("gpu_power_w", platform.gpus_per_host * cap).field("gpu_cap_w", cap).end();
+    }
+    out.end().end();
+    ++index;
   }
   out.end().array("devices");
   for (int board = 0; board < boards; ++board) {
@@ -96,19 +106,20 @@ class Bench {
     call({"PUT", "/v1/jobs", {}, set.finish()});
   }
 
-  void pushes() {
+  void pushes(bool with_hosts) {
     constexpr int steps = 60;
     std::string commands = call({"GET", "/v1/commands"});
     std::vector<double> times;
     for (int time = 1; time <= steps; ++time) {
-      Request push{"POST", "/v1/telemetry", {}, telemetry(commands, time)};
+      Request push{"POST", "/v1/telemetry", {}, telemetry(commands, time, with_hosts)};
       const Time began = wire::monotonic_now();
       commands = call(std::move(push));
       times.push_back((wire::monotonic_now() - began).si() * 1e3);
     }
     std::ranges::sort(times);
-    fmt::print("  a push of {} racks and its commands: median {:.1f} ms, worst of {} {:.1f} ms\n", racks,
-               times[steps / 2], steps, times.back());
+    fmt::print(
+        "  a push of {} racks and {} hosts, and its commands: median {:.1f} ms, worst of {} {:.1f} ms\n",
+        racks, with_hosts ? racks * hosts_per_rack : 0, times[steps / 2], steps, times.back());
     fmt::print("  of which the last control step: {:.1f} ms\n", status("tick_s") * 1e3);
   }
 
@@ -177,5 +188,6 @@ int main(int argc, char** argv) {
     return 0;
   }
   dimmer::Bench bench{argv[2], argv[3]};
-  std::string_view{argv[1]} == "push" ? bench.pushes() : bench.requests();
+  const std::string_view what{argv[1]};
+  what == "requests" ? bench.requests() : bench.pushes(what == "hosts");
 }

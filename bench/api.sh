@@ -33,5 +33,7 @@ measure() {
 
 echo "In lockstep:"
 measure push --lockstep
+echo "In lockstep, with every host reported too:"
+measure hosts --lockstep
 echo "In real time, with every rack reported each second:"
 measure requests
