@@ -1,5 +1,6 @@
 // The hook in the bare environment that Slurm gives it.
 #include <csignal>
+#include <filesystem>
 
 #include "tests/slurm/hooks.hpp"
 
@@ -53,6 +54,27 @@ TEST_CASE("The hook succeeds whatever is wrong") {
   SECTION("the settings are broken") { daemon.folder.write("hook.conf", "if ("); }
   CHECK(run(as_slurm(hook, "prolog")) == 0);
   CHECK(run(as_slurm(hook, "epilog")) == 0);
+}
+
+TEST_CASE("A running sync follows the queue, and ends no job while squeue fails") {
+  const Served daemon;
+  const auto queue = [&](const std::string& lines) {
+    std::filesystem::rename(daemon.folder.write("draft", lines), daemon.folder.path("queue"));
+  };
+  const auto knows = [&](const std::string& id) { return daemon.get("/v1/jobs/c." + id).status == 200; };
+  std::filesystem::permissions(daemon.folder.write("squeue", "#!/bin/sh\ncat \"${0%/*}/queue\"\n"),
+                               std::filesystem::perms::owner_all);
+  queue("1|RUNNING|gpu[01-04]|prod|normal\n");
+  const Process sync{{"env", "PATH=" + daemon.folder.path() + ":/usr/bin:/bin",
+                      "DIMMER_TOKEN=" + daemon.token, build_path("bin/dimmer"), "slurm", "sync", "--cluster",
+                      "c", "--interval", "1s", "--url", daemon.url}};
+  REQUIRE(eventually([&] { return knows("1"); }));
+  std::filesystem::remove(daemon.folder.path("queue"));
+  REQUIRE(eventually([&] { return sync.err().find("trying again") != std::string::npos; }));
+  CHECK(knows("1"));
+  queue("2|RUNNING|gpu[03-08]|prod|normal\n");
+  REQUIRE(eventually([&] { return knows("2"); }));
+  CHECK_FALSE(knows("1"));
 }
 
 }  // namespace
