@@ -21,7 +21,7 @@ void write_job_view(JsonWriter& out, const daemon::JobRecord& record, const daem
   const Site& site = step.setup->site;
   const Job& job = record.job;
   daemon::write_job(out, record);
-  out.field("gpus", working_gpus(site, job)).field("growing", record.growth.has_value());
+  out.field("gpus", working_gpus(site, job)).field("growing", record.growth || record.widening);
   const std::optional<std::size_t> index = step.jobs->index_of(job.id);
   if (!index || job.waiting || step.jobs->all()[*index].waiting) {
     out.field("gpu_cap_w", daemon::cap_on_first_host(site, job, step.commands));

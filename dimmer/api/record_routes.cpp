@@ -1,4 +1,6 @@
 // What has happened: the history of power, the logs, and the stream of events.
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "dimmer/api/routes.hpp"
@@ -25,6 +27,12 @@ Response history_as_json(const Rows& rows) {
 
 /// One power column, so that a reader of traces has nothing to guess or add up.
 Response history_as_trace(const Rows& rows, bool grid) {
+  const auto has_load = [](const store::HistoryRow& row) { return daemon::load_of(row).has_value(); };
+  const auto has_grid = [](const store::HistoryRow& row) { return row.grid.has_value(); };
+  if (!grid && std::ranges::none_of(rows, has_load) && std::ranges::any_of(rows, has_grid)) {
+    throw InputError{
+        "power: the load is unknown, since the storage's power was not reported; ask for the grid's"};
+  }
   std::string text = "t_s,power_w\n";
   for (const store::HistoryRow& row : rows) {
     if (const std::optional<Watts> power = grid ? row.grid : daemon::load_of(row)) {

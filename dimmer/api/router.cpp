@@ -149,11 +149,13 @@ class Router {
 
   daemon::Token authenticate(const Request& request) const {
     constexpr std::string_view scheme = "bearer ";
-    std::string_view secret = wire::http::find_header(request.headers, "Authorization").value_or("");
-    if (secret.size() <= scheme.size() || strncasecmp(secret.data(), scheme.data(), scheme.size()) != 0) {
+    const std::string_view header = wire::http::find_header(request.headers, "Authorization").value_or("");
+    if (header.size() <= scheme.size() || strncasecmp(header.data(), scheme.data(), scheme.size()) != 0) {
       throw Refusal{Refusal::Kind::unauthorized, R"(send the header "Authorization: Bearer TOKEN")"};
     }
-    secret.remove_prefix(std::min(secret.find_first_not_of(' ', scheme.size()), secret.size()));
+    // Whitespace is no part of a token, here as in its file.
+    std::string secret{header.substr(scheme.size())};
+    std::erase_if(secret, [](char c) { return c == ' ' || c == '\t'; });
     return daemon_.inspect([hash = daemon::hash_of(secret)](const daemon::State& state) {
       const daemon::Token* const token = state.ledger.tokens.with_hash(hash);
       if (token == nullptr)

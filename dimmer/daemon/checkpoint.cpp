@@ -113,7 +113,8 @@ std::optional<Commands> commands_in_force(const Checkpoint& checkpoint, const Se
   for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
     commands.racks.push_back({{site.platform_of(rack).gpu_min_cap, site.platform_of(rack).gpu_min_cap}});
   }
-  const bool expired = now - checkpoint.stepped_at > site.control.valid_for;
+  // After the clock was set back, there is no telling how old they are.
+  const bool expired = now < checkpoint.stepped_at || now - checkpoint.stepped_at > site.control.valid_for;
   for (const json::Node& group : root.required("gpus").items())
     restore_group(group, expired, setup, commands);
   commands.stores.resize(site.stores.size());

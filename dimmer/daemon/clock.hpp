@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "model/units.hpp"
 
@@ -12,18 +14,25 @@ namespace dimmer::daemon {
 /// The end of the year 9999. A larger number is milliseconds by mistake.
 inline constexpr Time latest_time{253'402'300'799.0};
 
+/// Unix time as the system has it, which may be set forward or back.
+Time system_time();
+
 /// The daemon's time, which never goes back: Unix time, or in lockstep whatever the caller last set.
 class Clock {
  public:
-  explicit Clock(bool lockstep) : lockstep_(lockstep) {}
+  explicit Clock(bool lockstep, std::function<Time()> system = system_time)
+      : lockstep_(lockstep), system_(std::move(system)) {}
 
   Time now();
+  /// How far this is ahead of a system clock that was set back.
+  Seconds lead();
   /// In lockstep only. Throws InputError if `time` is earlier than now.
   void set(Time time);
   bool lockstep() const { return lockstep_; }
 
  private:
   bool lockstep_;
+  std::function<Time()> system_;
   std::mutex mutex_;
   Time last_;
   Seconds uptime_at_last_;

@@ -7,10 +7,14 @@
 #include "dimmer/daemon/operating.hpp"
 #include "dimmer/daemon/refusal.hpp"
 #include "dimmer/daemon/scheduling.hpp"
+#include "model/quantity_text.hpp"
 #include "policies/catalogue.hpp"
 
 namespace dimmer::daemon {
 namespace {
+
+/// A leap second, or a small correction, is caught up before anyone need know.
+constexpr Seconds tolerated_lead = 2_s;
 
 Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now, Commands& commands,
                    Status& status) {
@@ -19,7 +23,7 @@ Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now,
   return uptime() - began;
 }
 
-std::vector<Alarm> alarms_after(const Step& step, bool release, long missed_periods) {
+std::vector<Alarm> alarms_after(const Step& step, bool release, long missed_periods, Seconds clock_lead) {
   std::vector<Alarm> alarms = alarms_of(step.setup->site, step.jobs->all(), step.status, step.setup->shadow);
   for (const equipment::DriverHealth& driver : step.drivers) {
     if (driver.error.empty()) continue;
@@ -31,6 +35,13 @@ std::vector<Alarm> alarms_after(const Step& step, bool release, long missed_peri
     alarms.push_back({"caps_released", "", "an operator has released all caps: no limit is held", true});
   if (missed_periods > 0) {
     alarms.push_back({"period_missed", "", fmt::format("the loop missed {} of its periods", missed_periods)});
+  }
+  if (clock_lead > tolerated_lead) {
+    alarms.push_back(
+        {"clock_set_back", "",
+         fmt::format("the system's clock was set back, so limits start and end {} early until the "
+                     "daemon's has slowed to it or the daemon is restarted",
+                     to_string(clock_lead))});
   }
   return merge_floods(std::move(alarms));
 }
@@ -175,7 +186,7 @@ void ControlLoop::step(long missed_periods, StepDone done) {
 
 void ControlLoop::publish(const std::shared_ptr<const Step>& step, long missed_periods, StepDone done) {
   const Time now = step->totals.at;
-  std::vector<Alarm> alarms = alarms_after(*step, snapshot_.release, missed_periods);
+  std::vector<Alarm> alarms = alarms_after(*step, snapshot_.release, missed_periods, clock_.lead());
   store::Batch notes{.history = {step->totals}};
   const bool something_ends = state_.with([&](State& state) {
     const Time previous = state.step->totals.at;

@@ -8,6 +8,7 @@
 
 #include "dimmer/config/occupancy.hpp"
 #include "model/job.hpp"
+#include "policies/admission.hpp"
 
 namespace dimmer::daemon {
 
@@ -19,6 +20,13 @@ std::string bounds_in_words();
 
 inline std::size_t places_of(const Job& job) { return job.racks.size() + job.hosts.size(); }
 
+/// A running job's wait to put its spare GPUs to work. The controller counts them already.
+struct Widening {
+  int gpus_per_rack_before = 0;
+  Time since;
+  policies::Admission wait;
+};
+
 struct JobRecord {
   Job job;
   std::string spec;       ///< what the scheduler asked for, as a JSON object
@@ -27,8 +35,9 @@ struct JobRecord {
 
   // The rest is not kept across a restart.
   std::optional<Job> growth;  ///< GPUs that a running job has asked for besides, and waits for
-  Time asked_at;              ///< the scheduler's last call about it
-  Time active_at;             ///< when it last drew power, or may have
+  std::optional<Widening> widening;
+  Time asked_at;   ///< the scheduler's last call about it
+  Time active_at;  ///< when it last drew power, or may have
 };
 
 /// The announced jobs, and the hosts that they hold.

@@ -1,5 +1,7 @@
 #include "dimmer/daemon/records.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "dimmer/config/job_file.hpp"
@@ -67,7 +69,7 @@ void restore_job(Restored& restored, const json::Node& node, Time now) {
   restored.ledger.jobs.set(job.id, record);
 }
 
-void restore_limit(Ledger& ledger, const std::string& id, const json::Node& node) {
+void restore_limit(Ledger& ledger, const std::string& id, const json::Node& node, Time now) {
   LimitRecord record;
   record.limit = {.id = id,
                   .device = ledger.setup->names.devices.at(node.required("device").text()),
@@ -75,6 +77,8 @@ void restore_limit(Ledger& ledger, const std::string& id, const json::Node& node
                   .from = Time{node.required("from_s").number()},
                   .until = number_at<Time>(node, "until_s").value_or(Time::never()),
                   .emergency = node.required("emergency").boolean()};
+  // An emergency is in force even if the clock has been set back since it was declared.
+  if (record.limit.emergency) record.limit.from = std::min(record.limit.from, now);
   record.owner = node.required("owner").string();
   record.reason = node.required("reason").string();
   record.declared_at = Time{node.required("declared_s").number()};
@@ -95,7 +99,7 @@ void restore_tallies(Ledger& ledger, const json::Node& list) {
 void restore(Restored& restored, const store::Record& record, Time now) {
   Ledger& ledger = restored.ledger;
   if (record.kind == job_kind) restore_job(restored, parse(*record.body), now);
-  if (record.kind == limit_kind) restore_limit(ledger, record.id, parse(*record.body));
+  if (record.kind == limit_kind) restore_limit(ledger, record.id, parse(*record.body), now);
   if (record.kind == tallies_kind) restore_tallies(ledger, parse(*record.body));
   if (record.kind == release_kind) ledger.release = true;
   if (record.kind == token_kind) {

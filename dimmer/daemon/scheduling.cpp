@@ -9,6 +9,7 @@
 
 #include "dimmer/config/job_file.hpp"
 #include "dimmer/daemon/refusal.hpp"
+#include "dimmer/daemon/widening.hpp"
 
 namespace dimmer::daemon {
 namespace {
@@ -34,7 +35,7 @@ std::optional<Job> part_to_admit(const Site& site, const JobRecord* known, Job w
   if (known == nullptr || known->job.waiting) return wanted;
   const Job& running = known->job;
   Job growth = wanted;
-  growth.id += '+';
+  growth.id += "\tgrowth";  // No real id holds a control character.
   growth.racks.clear();
   growth.hosts.clear();
   if (wanted.hosts.empty() && running.hosts.empty()) {
@@ -80,7 +81,7 @@ void put(Edit& edit, JobRecord record, std::string_view action) {
   const std::string id = record.job.id;
   const JobRecord* const known = edit.ledger().jobs.find(id);
   if (known != nullptr && known->job == record.job && known->growth == record.growth &&
-      known->scheduler == record.scheduler) {
+      known->scheduler == record.scheduler && known->widening.has_value() == record.widening.has_value()) {
     return edit.ledger().jobs.note_asked(id, edit.now());
   }
   edit.audit(action, id,
@@ -103,7 +104,7 @@ Due due_for(const JobRecord& record, Time now) {
   const bool forgotten = now - record.asked_at >= waiting_lapse;
   if (record.job.waiting) return forgotten ? Due::lapse : Due::nothing;
   if (now - record.active_at >= idle_expiry) return Due::expiry;
-  if (record.growth && forgotten) return Due::growth_lapse;
+  if ((record.growth || record.widening) && forgotten) return Due::growth_lapse;
   const std::optional<PlannedStop>& stop = record.job.stop;
   return stop && now - stop->until.value_or(stop->from) >= idle_expiry ? Due::stop_over : Due::nothing;
 }
@@ -150,7 +151,11 @@ Decision announce(Edit& edit, JobRecord wanted, bool running) {
   const std::optional<Job> part = part_to_admit(state.site(), known, wanted.job);
   if (decision.admission.granted()) {
     if (part) state.reserve(*part);
-    put(edit, std::move(wanted), decision.was_admitted ? "job.change" : adopted ? "job.adopt" : "job.admit");
+    if (decision.was_admitted && !running)
+      wanted.widening = admit_spares(state, *known, wanted.job, edit.now());
+    if (wanted.widening) decision.admission = wanted.widening->wait;
+    const char* const change = wanted.widening ? "job.wait_to_grow" : "job.change";
+    put(edit, std::move(wanted), decision.was_admitted ? change : adopted ? "job.adopt" : "job.admit");
   } else if (decision.was_admitted) {
     JobRecord growing = *known;
     growing.growth = part;
@@ -246,6 +251,7 @@ void expire_jobs(Edit& edit) {
     if (due == Due::stop_over) plan_stop(edit, record.job.id, std::nullopt);
     if (due == Due::growth_lapse) {
       record.growth.reset();
+      record.widening.reset();
       put(edit, std::move(record), "job.lapse_growth");
     }
   }

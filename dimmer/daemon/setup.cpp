@@ -5,14 +5,26 @@
 #include "model/hostlist.hpp"
 
 namespace dimmer::daemon {
+namespace {
+
+std::optional<bool> asks_for_shadow(const config::SiteFile& file) {
+  const std::optional<json::Node> mode = file.section("mode");
+  return mode ? std::optional{mode->one_of({"shadow", "live"}) == 0} : std::nullopt;
+}
+
+}  // namespace
+
+void check_own_keys(const config::SiteFile& file) {
+  asks_for_shadow(file);
+  if (const std::optional<json::Node> slurm = file.section("slurm")) slurm::read_priorities(*slurm);
+}
 
 LoadedSite prepare_site(config::SiteFile file, const std::string& path, std::string policy) {
+  check_own_keys(file);
   auto drivers = std::make_unique<equipment::Equipment>(file, equipment::Options{path, log_warning});
   if (!file.lending_stated && drivers->caps_outlive_us()) file.site.control.lending = false;
-  const std::optional<json::Node> mode = file.section("mode");
-  const bool shadow = mode ? mode->one_of({"shadow", "live"}) == 0 : drivers->has_actuators();
+  const bool shadow = asks_for_shadow(file).value_or(drivers->has_actuators());
   const std::optional<json::Node> slurm = file.section("slurm");
-  if (slurm) slurm::read_priorities(*slurm);
   std::string hostlist = compress_hostlist(file.site.hosts);
   return {std::make_shared<Setup>(std::move(file.site), std::move(file.names), std::move(hostlist),
                                   std::string{slurm ? slurm->source() : "{}"}, std::move(policy), shadow),

@@ -25,6 +25,9 @@ struct LoadedSite {
   std::unique_ptr<equipment::Equipment> drivers;  ///< not started yet
 };
 
+/// Throws InputError for a mistake in the keys that only the daemon reads: `mode` and `slurm`.
+void check_own_keys(const config::SiteFile& file);
+
 /// Settles the mode and lending from the file and its drivers. Files that it names are looked for beside
 /// `path`. Throws InputError.
 LoadedSite prepare_site(config::SiteFile file, const std::string& path, std::string policy);

@@ -88,11 +88,17 @@ Watts cap_on_first_host(const Site& site, const Job& job, const Commands& comman
 
 store::HistoryRow totals_of(const Site& site, const Snapshot& snapshot, const Status& status, Time now) {
   const DeviceStatus& grid = status.devices[grid_connection];
+  const std::optional<Watts> storage = bess_power(site, snapshot, now);
+  std::optional<Watts> power = grid.power;
+  // Unlike a meter, the sum of the racks doesn't see what storage delivers.
+  const bool metered =
+      fresh(snapshot.devices[grid_connection].power, now, site.control.stale_after).has_value();
+  if (power && storage && !metered) *power -= *storage;
   return {.at = now,
-          .grid = grid.power,
-          .grid_min = grid.power,
-          .grid_max = grid.power,
-          .storage = bess_power(site, snapshot, now),
+          .grid = power,
+          .grid_min = power,
+          .grid_max = power,
+          .storage = storage,
           .limit = grid.limit,
           .gpu_cap = mean_cap(site, snapshot.jobs, status)};
 }

@@ -168,5 +168,16 @@ TEST_CASE("It serves TLS on request, and refuses plain text beyond loopback") {
   CHECK_THAT(open.err, containing("--allow-plaintext"));
 }
 
+TEST_CASE("Whitespace is no part of the administrator's token") {
+  Served daemon;
+  daemon.kill();
+  daemon.folder.write("state/admin.token", " two words\r\n");
+  daemon.start();
+  for (const char* token : {"two words", "twowords"}) {
+    daemon.token = token;
+    CHECK(daemon.get("/v1/status").status == 200);
+  }
+}
+
 }  // namespace
 }  // namespace dimmer::test

@@ -155,5 +155,25 @@ TEST_CASE("The demo needs no files, and runs jobs in real time") {
   CHECK(demo.process->wait().status == 0);
 }
 
+TEST_CASE("The exported load counts storage once, and is refused if it was never known") {
+  const Served daemon{small_site(
+      "200 kW",
+      R"(, "storage": [{"id": "b", "kind": "bess", "parent": "site", "power": "1 MW", "energy": "1 MWh"}])")};
+  std::string racks = R"({"id": "r10", "power_w": 5000})";
+  for (char rack = '1'; rack <= '9'; ++rack)
+    racks += R"(, {"power_w": 5000, "id": "r0)" + std::string{rack} + "\"}";
+  daemon.call("POST", "/v1/telemetry", R"({"t_s": 1, "racks": [)" + racks + "]}");
+  CHECK(daemon.get("/v1/history.csv").status == 422);
+  daemon.call("POST", "/v1/telemetry", R"({"t_s": 2, "storage": [{"id": "b", "power_w": 2000}]})");
+  CHECK(daemon.get("/v1/history.csv").body == "t_s,power_w\n2.000,50000.0\n");
+  CHECK(daemon.get("/v1/status").number("last_step/grid_w") == 48000);
+}
+
+TEST_CASE("A name cannot steer the operator's terminal") {
+  const Served daemon;
+  REQUIRE(daemon.put("/v1/jobs/a%C2%9Bb%E2%80%AEc%C3%A9", R"({"racks": "r01"})") == 201);
+  CHECK_THAT(daemon.ctl({"jobs"}).out, containing("a b c\u00e9"));
+}
+
 }  // namespace
 }  // namespace dimmer::test

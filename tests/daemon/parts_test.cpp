@@ -3,6 +3,7 @@
 #include "dimmer/daemon/checkpoint.hpp"
 #include "dimmer/daemon/clock.hpp"
 #include "dimmer/daemon/limit_record.hpp"
+#include "dimmer/daemon/records.hpp"
 #include "dimmer/daemon/telemetry.hpp"
 #include "tests/daemon/served.hpp"
 
@@ -40,6 +41,36 @@ TEST_CASE("Telemetry is dated by its ages, and what is missing or older changes 
   CHECK(readings.devices[0].on_generator->value);
   CHECK(readings.stores[0].soc->value == 1);
   CHECK_FALSE(readings.stores[0].available->value);
+}
+
+TEST_CASE("The clock follows the system's forward, and goes on when that is set back") {
+  Time system{1.8e9};
+  Clock clock{false, [&] { return system; }};
+  CHECK(clock.now() == system);
+  system = system + 24_h;
+  const Time ahead = clock.now();
+  CHECK(ahead == system);
+  system = system - 1_h;
+  CHECK(test::eventually([&] { return clock.now() > ahead; }));
+  CHECK(clock.lead() >= 1_h);
+  system = system + 24_h;
+  CHECK(clock.lead() == 0_s);
+}
+
+TEST_CASE("After a restart under a clock that was set back, an emergency holds and caps count as expired") {
+  const auto setup = small_setup();
+  const Time before{5000};
+  const Time after{1000};
+  LimitRecord emergency;
+  emergency.limit = {"x", grid_connection, 90_W, before, Time::never(), true};
+  const Restored restored = restore_ledger(setup, {limit_record("x", &emergency, setup->site)}, after);
+  CHECK(restored.ledger.limits.at("x").limit.in_force(after));
+
+  Checkpoint checkpoint{.stepped_at = before};
+  checkpoint.commands = {"checkpoint", "commands", R"({"shadow": false, "storage": [],
+      "gpus": [{"gpu_cap_w": 900, "safe_cap_w": 600, "racks": ["r01"], "hosts": []}]})"};
+  CHECK(commands_in_force(checkpoint, *setup, before)->racks[0].gpu.cap == 900_W);
+  CHECK(commands_in_force(checkpoint, *setup, after)->racks[0].gpu.cap == 600_W);
 }
 
 TEST_CASE("Wrong telemetry is refused with its place") {

@@ -64,6 +64,36 @@ TEST_CASE("A job waits while its neighbours are dimmed, and holds its GPUs meanw
   }
 }
 
+TEST_CASE("Spare GPUs go to work at once if there is room at the job's cap, and else once caps are cut") {
+  const std::string narrow = R"({"racks": "r[01-10]", "gpus_per_rack": 4})";
+  const std::string wide = R"({"racks": "r[01-10]"})";
+  Served roomy;
+  REQUIRE(roomy.put("/v1/jobs/a", narrow) == 201);
+  roomy.run(10, 0);
+  CHECK(roomy.put("/v1/jobs/a", wide) == 200);
+
+  Served tight{small_site("115 kW")};
+  REQUIRE(tight.put("/v1/jobs/a", narrow) == 201);
+  tight.run(10, 0);
+  const Answer waiting = tight.call("PUT", "/v1/jobs/a", wide);
+  CHECK(waiting.status == 202);
+  CHECK(waiting.at("growing").boolean());
+  SECTION("it waits") {
+    CHECK(insist(tight, "/v1/jobs/a", wide, 0) == 200);
+    for (int second = 0; second < 5; ++second) {
+      tight.run(1, 10);
+      CHECK(tight.site_power() <= 115e3);
+    }
+  }
+  SECTION("it gives up") { CHECK(tight.put("/v1/jobs/a", narrow) == 200); }
+  CHECK_FALSE(tight.get("/v1/jobs/a").at("growing").boolean());
+
+  Served crowded{small_site("80 kW")};
+  REQUIRE(crowded.put("/v1/jobs/a", narrow) == 201);
+  crowded.run(10, 0);
+  CHECK(insist(crowded, "/v1/jobs/a", wide, 0) == 202);
+}
+
 TEST_CASE("Room is granted once between steps, and an emergency takes it away at once") {
   Served daemon{small_site("70 kW")};
   daemon.run(5, 0);
