@@ -1,10 +1,12 @@
 #include "sensors/trace/channels.hpp"
 
+#include <array>
 #include <unordered_map>
 
 #include <fmt/core.h>
 
 #include "model/error.hpp"
+#include "sensors/trace/plain_rows.hpp"
 #include "sensors/trace/text/characters.hpp"
 
 namespace dimmer::sensors {
@@ -46,6 +48,8 @@ class RowGatherer {
 
   Channels gather() && {
     Cells cells;
+    std::optional<PlainRows> plain;
+    if (!is_keyed_ && layout_.turns.devices == 1) plain = PlainRows::of(table_, layout_, result_.measures);
     for (Table::Next next{}; (next = table_.next(cells)) != Table::Next::end;) {
       Micros time = 0;
       if (next == Table::Next::misshapen ||
@@ -59,6 +63,7 @@ class RowGatherer {
       } else if (Device* device = is_keyed_ ? find_device(cells) : &result_.devices.front()) {
         read_values(cells, device->first_measure, values_.data());
         store(*device, time, values_.data());
+        if (plain) take_plain_rows(*plain, cells[layout_.time->first_column()].size(), *device);
       }
     }
     result_.broken_rounds += turn_ > 0 ? 1 : 0;
@@ -126,6 +131,12 @@ class RowGatherer {
   Device* find_device(const Cells& cells) {
     const std::size_t measure = find_measure(cells);
     if (!result_.measures[measure].is_wanted) return nullptr;
+    // Devices mostly come round in order, which saves the search.
+    if (!has_metrics() && layout_.device_keys.size() == 1 && !result_.devices.empty()) {
+      if (++expected_ >= in_order_.size()) expected_ = 0;
+      if (in_order_[expected_]->name == cells[layout_.device_keys.front()->index])
+        return in_order_[expected_];
+    }
     key_.clear();
     for (const Column* column : layout_.device_keys)
       key_.append(key_.empty() ? "" : " ").append(cells[column->index]);
@@ -134,10 +145,11 @@ class RowGatherer {
     const Measure& found = result_.measures[measure];
     if (layout_.metric != nullptr) key_.append("\n").append(cells[layout_.metric->index]);
     if (layout_.unit != nullptr) key_ += static_cast<char>(found.name.meaning);
-    Device*& device = devices_[key_];
-    if (device == nullptr) device = &add_device(key_.substr(0, name_size), measure);
+    const auto [entry, is_new] = devices_.try_emplace(key_, in_order_.size());
+    if (is_new) in_order_.push_back(&add_device(key_.substr(0, name_size), measure));
     row_measure_ = measure;
-    return device;
+    expected_ = entry->second;
+    return in_order_[expected_];
   }
 
   [[gnu::always_inline]] void read_values(const Cells& cells, std::size_t first_measure, double* values) {
@@ -162,6 +174,35 @@ class RowGatherer {
       if (!sums_rows_) device.channels[at].add(time, values[at]);
     }
     if (sums_rows_ && std::abs(sum) < PackedSeries::max_value) device.channels.front().add(time, sum);
+  }
+
+  /// As store() does, but a column at a time and knowing that no reading is missing.
+  void store_sums(Device& device, const PlainRows& plain, std::size_t rows) const {
+    std::array<double, PlainRows::batch_rows> sums{};
+    for (std::size_t at = 0; at < width_; ++at) {
+      FreezeWatch watch = device.watches[at];
+      for (std::size_t row = 0; row < rows; ++row) {
+        watch.add(plain.values(row)[at]);
+        sums[row] += plain.values(row)[at];
+      }
+      device.watches[at] = watch;
+    }
+    Channel& channel = device.channels.front();
+    for (std::size_t row = 0; row < rows; ++row) {
+      if (std::abs(sums[row]) < PackedSeries::max_value) channel.add(plain.time(row), sums[row]);
+    }
+    device.rows += rows;
+  }
+
+  void take_plain_rows(PlainRows& plain, std::size_t stamp_size, Device& device) {
+    while (const std::size_t rows = plain.read(stamp_size)) {
+      if (sums_rows_) {
+        store_sums(device, plain, rows);
+      } else {
+        for (std::size_t row = 0; row < rows; ++row) store(device, plain.time(row), plain.values(row));
+      }
+      result_.rows += rows;
+    }
   }
 
   Micros time_by_count(std::size_t rows) const {
@@ -233,7 +274,9 @@ class RowGatherer {
   Channels result_;
 
   std::unordered_map<std::string, std::size_t> measures_;
-  std::unordered_map<std::string, Device*> devices_;
+  std::unordered_map<std::string, std::size_t> devices_;  ///< positions in in_order_
+  std::vector<Device*> in_order_;
+  std::size_t expected_ = 0;
   std::string key_;
   std::size_t row_measure_ = 0;
 

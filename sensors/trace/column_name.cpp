@@ -7,8 +7,7 @@ namespace {
 
 constexpr std::string_view time_words =
     "time timestamp datetime date stamp ts epoch unix unixtime elapsed utc zeit zeitstempel datum uhrzeit "
-    "temps "
-    "fecha hora";
+    "temps fecha hora uptime runtime walltime";
 constexpr std::string_view setting_words =
     "limit cap setpoint target budget rated rating capacity threshold forecast predicted tdp floor headroom "
     "nameplate allocated requested available reactive apparent violation";
@@ -26,6 +25,19 @@ constexpr std::string_view weak_other_words =
 
 bool is_word_byte(char c) { return is_letter(c) || static_cast<unsigned char>(c) >= 0x80; }
 
+/// "totalkw" and "POWERMW" end in a unit; "bmw" and "flow" don't.
+std::size_t glued_unit_size(std::string_view word) {
+  if (find_unit(word)) return 0;
+  const std::string lower = lower_case(word);
+  for (const std::string_view unit : {"kwh", "kw", "mwh", "mw"}) {
+    if (lower.size() <= unit.size() || !lower.ends_with(unit)) continue;
+    const std::string before = lower.substr(0, lower.size() - unit.size());
+    if (unit.front() == 'k' || is_among(before, power_words) || is_among(before, "total energy site"))
+      return unit.size();
+  }
+  return 0;
+}
+
 /// Parts "gpuPower" and "PowerW", but leaves "kW" and "powerMW"'s unit whole.
 void add_camel_words(std::string_view run, std::vector<std::string_view>& words) {
   std::size_t start = 0;
@@ -38,7 +50,10 @@ void add_camel_words(std::string_view run, std::vector<std::string_view>& words)
     words.push_back(run.substr(start, cut - start));
     start = cut;
   }
-  words.push_back(run.substr(start));
+  run.remove_prefix(start);
+  const std::size_t unit = glued_unit_size(run);
+  if (unit > 0) words.push_back(run.substr(0, run.size() - unit));
+  words.push_back(unit > 0 ? run.substr(run.size() - unit) : run);
 }
 
 std::vector<std::string_view> split_words(std::string_view text) {

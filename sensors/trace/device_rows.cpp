@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -15,9 +16,9 @@ namespace {
 constexpr std::string_view device_words =
     "gpu device dev node host hostname server rack uuid serial pci bus meter sensor pdu psu outlet circuit "
     "feeder "
-    "channel instance machine socket asset equipment";
+    "channel instance machine socket asset equipment rank card cabinet chassis tray blade";
 constexpr std::string_view state_words =
-    "state pstate status mode quality flag event note comment job stage reason";
+    "state pstate status mode quality flag event note comment job stage reason activity";
 
 std::map<std::string_view, std::size_t> tally(const Column& column) {
   std::map<std::string_view, std::size_t> counts;
@@ -35,6 +36,19 @@ bool could_be_id(const Column& column) {
   return !is_quantity && std::ranges::all_of(column.cells, is_whole);
 }
 
+/// Of the whole rounds of `size` rows in `cells`, whether four in five hold no name twice.
+bool fills_rounds(std::span<const std::string_view> cells, std::size_t size) {
+  std::size_t rounds = 0;
+  std::size_t full = 0;
+  for (; cells.size() >= size; cells = cells.subspan(size), ++rounds) {
+    const auto round = cells.first(size);
+    full += std::set<std::string_view>(round.begin(), round.end()).size() == size ? 1 : 0;
+  }
+  return rounds >= 2 && 5 * full >= 4 * rounds;
+}
+
+bool is_id_name(const ColumnName& name) { return name.has_any(device_words) || name.has_any("index idx id"); }
+
 /// Ids come round about equally often, and again and again; a temperature or a job's name does not.
 bool takes_turns(const Column& column) {
   const auto counts = tally(column);
@@ -43,13 +57,32 @@ bool takes_turns(const Column& column) {
     changes += column.cells[row] != column.cells[row - 1] ? 1 : 0;
   const auto [fewest, most] =
       std::ranges::minmax_element(counts, {}, [](const auto& entry) { return entry.second; });
-  if (counts.size() < 2 || changes + 1 < 2 * counts.size() || 3 * fewest->second < most->second) return false;
-  if (column.name.has_any(device_words) || column.name.has_any("index idx id")) return true;
+  if (counts.size() < 2 || changes + 1 < 2 * counts.size()) return false;
+  const std::span cells{column.cells};
+  if (3 * fewest->second < most->second) {
+    // One of the devices may have stopped early or started late.
+    const std::size_t few_rounds = std::min(cells.size(), 4 * counts.size());
+    return is_id_name(column.name) && (fills_rounds(cells.first(few_rounds), counts.size()) ||
+                                       fills_rounds(cells.last(few_rounds), counts.size()));
+  }
+  if (is_id_name(column.name)) return true;
   std::size_t in_turn = 0;
-  for (std::size_t row = counts.size(); row < column.cells.size(); ++row)
-    in_turn += column.cells[row] == column.cells[row - counts.size()] ? 1 : 0;
-  return column.content == Content::text && !column.name.has_any("phase") &&
-         10 * in_turn >= 8 * (column.cells.size() - counts.size());
+  for (std::size_t row = counts.size(); row < cells.size(); ++row)
+    in_turn += cells[row] == cells[row - counts.size()] ? 1 : 0;
+  return !column.name.has_any("phase") &&
+         (10 * in_turn >= 8 * (cells.size() - counts.size()) ||
+          (column.content == Content::text && fills_rounds(cells, counts.size())));
+}
+
+/// Whether there is a pause after each `size` rows, as when a program polls its devices and then sleeps.
+/// Under one date or one coarse time, rows may as well be numbered periods.
+bool comes_in_rounds(const std::vector<Micros>& times, std::size_t size) {
+  std::size_t pauses = 0;
+  for (std::size_t row = size; row < times.size(); row += size) {
+    const Micros within = std::abs(times[row - 1] - times[row - 2]);
+    pauses += within > 0 && 2 * std::abs(times[row] - times[row - 1]) > 3 * within ? 1 : 0;
+  }
+  return times.size() >= 4 * size && 5 * pauses >= 4 * (times.size() / size - 1);
 }
 
 /// One device's rows follow another's, and time starts again where the name changes.
@@ -82,7 +115,8 @@ bool is_named_id(const Column& column) {
 
 /// If rows come in bursts of `size` with a clear pause between, a step that only such a pause exceeds.
 std::optional<Micros> pause_between_bursts(const std::vector<Micros>& steps, std::size_t size,
-                                           double contrast) {
+                                           bool from_smi) {
+  const double contrast = from_smi ? 1.6 : 4;
   const auto phase = static_cast<std::size_t>(
       std::max_element(steps.begin(), steps.begin() + static_cast<long>(std::min(size, steps.size()))) -
       steps.begin());
@@ -103,7 +137,7 @@ std::optional<Micros> pause_between_bursts(const std::vector<Micros>& steps, std
     bursts += at < steps.size() || rows >= size ? 1 : 0;
     rows = 0;
   }
-  const bool enough = whole >= 3 || (whole > 0 && phase + 1 == size && whole == bursts);
+  const bool enough = whole >= 3 || (from_smi && whole > 0 && phase + 1 == size && whole == bursts);
   return pause > 0 && enough && 10 * whole >= 8 * bursts ? std::optional{threshold} : std::nullopt;
 }
 
@@ -123,10 +157,10 @@ std::vector<const Column*> find_device_columns(const std::vector<const Column*>&
   std::vector<const Column*> undecided;
   for (const Column* column : candidates) {
     if (!could_be_id(*column)) continue;
-    const bool is_label = column->content == Content::text || column->name.has_any(device_words) ||
-                          column->name.has_any("index idx id");
-    const bool is_key =
-        is_named_id(*column) || (is_label && takes_turns(*column)) || is_stacked(*column, times);
+    const bool is_label = column->content == Content::text || is_id_name(column->name);
+    const bool is_polled =
+        takes_turns(*column) && (is_label || comes_in_rounds(times, tally(*column).size()));
+    const bool is_key = is_named_id(*column) || is_polled || is_stacked(*column, times);
     if (is_key || is_label || !column->is_named) (is_key ? keys : undecided).push_back(column);
   }
   // Where rows still share a time, a column that parts them is an id whatever its name, unless it counts
@@ -149,15 +183,21 @@ std::vector<const Column*> find_device_columns(const std::vector<const Column*>&
   return keys;
 }
 
+bool is_from_smi(const Column& power) {
+  return power.name.text.starts_with("power.draw") ||
+         (!power.is_named && power.cells.front().ends_with(" W"));
+}
+
 Turns find_turns(const Column& power, const std::vector<Micros>& times, const TraceOptions& options) {
   constexpr std::size_t most_devices = 72;
-  const bool from_smi = power.name.text.starts_with("power.draw");
-  const double contrast = from_smi ? 1.6 : 4;
+  const bool from_smi = is_from_smi(power);
   std::vector<Micros> steps;
   for (std::size_t row = 1; row < times.size(); ++row) steps.push_back(std::abs(times[row] - times[row - 1]));
   if (options.devices) {
     const auto devices = static_cast<std::size_t>(*options.devices);
-    return {devices, steps.size() > devices ? pause_between_bursts(steps, devices, contrast) : std::nullopt};
+    return {devices, steps.size() > devices
+                         ? pause_between_bursts(steps, devices, from_smi || steps.size() < 3 * devices)
+                         : std::nullopt};
   }
   // Rows that take turns at filling different columns name their devices after all.
   const auto blanks = std::ranges::count_if(power.values, [](double value) { return std::isnan(value); });
@@ -166,7 +206,19 @@ Turns find_turns(const Column& power, const std::vector<Micros>& times, const Tr
   const bool shares_times = 3 * std::ranges::count(steps, 0) > std::ssize(steps);
   for (std::size_t size = 2; size <= most_devices && size < steps.size() && (from_smi || !shares_times);
        ++size) {
-    if (const auto pause = pause_between_bursts(steps, size, contrast)) return {size, pause};
+    const auto pause = pause_between_bursts(steps, size, from_smi);
+    if (!pause) continue;
+    // Slower bursts are as likely one meter that is read in spells, unless their values repeat by place.
+    constexpr Micros quick_step = 100'000;
+    const bool is_quick =
+        2 * std::ranges::count_if(steps, [](Micros step) { return step < quick_step; }) + 1 >=
+        std::ssize(steps);
+    if (from_smi || is_quick || 2 * mean_change(power.values, size) < mean_change(power.values, 1))
+      return {size, pause, !from_smi};
+    throw InputError{
+        fmt::format("its rows come in bursts of {0}, which could be {0} devices or one that is read in "
+                    "spells; say which with --devices {0} or --devices 1",
+                    size)};
   }
   constexpr std::size_t least_rounds = 4;
   for (std::size_t size = 2; from_smi && size <= most_devices && least_rounds * size <= power.values.size();

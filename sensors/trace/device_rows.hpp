@@ -10,9 +10,13 @@ namespace dimmer::sensors {
 std::vector<const Column*> find_device_columns(const std::vector<const Column*>& candidates,
                                                const std::vector<Micros>& times);
 
+/// Whether nvidia-smi wrote this column, with or without its header.
+bool is_from_smi(const Column& power);
+
 struct Turns {
   std::size_t devices = 1;
   std::optional<Micros> pause;  ///< a longer step between rows starts a new round
+  bool is_guess = false;        ///< from the rhythm alone, in a log that is not known to be written so
 };
 
 /// From the rhythm of the sample's times and values. Throws InputError if it can't be told from one device's.

@@ -39,15 +39,34 @@ bool is_per_interval(const PackedSeries& kilojoules, Remarks& remarks) {
       "or --energy interval"};
 }
 
+/// The first real reading of a meter that shows 0 until it is ready; otherwise 0.
+double comes_alive_at(const PackedSeries& kilojoules) {
+  constexpr double leap = 50;
+  if ((*kilojoules.begin()).value != 0) return 0;
+  double first = 0;
+  double before = 0;
+  double greatest_rise = 0;
+  for (const auto [time, value] : kilojoules) {
+    if (first == 0) first = before = value;
+    greatest_rise = std::max(greatest_rise, value - before);
+    before = value;
+  }
+  return greatest_rise > 0 && first > leap * greatest_rise ? first : 0;
+}
+
 PackedSeries from_counter(const PackedSeries& kilojoules, Remarks& remarks) {
   PackedSeries watts;
   std::size_t resets = 0;
-  double before_reset = 0;
+  double before_reset = comes_alive_at(kilojoules);
+  bool is_down = before_reset > 0;
+  if (is_down)
+    remarks.warnings.emplace_back("the counter starts at 0 and leaps, which was taken as no reading");
   auto at = kilojoules.begin();
   for (PackedSeries::Point before = *at; ++at != kilojoules.end(); before = *at) {
     const auto [time, value] = *at;
-    // A meter that reads 0 for a while and comes back has not used all that in one step.
-    const bool comes_back = before_reset > 0 && value >= before_reset && before.value == 0;
+    // A meter that drops out for a while and comes back has not used all that in one step.
+    const bool comes_back = is_down && value >= before_reset;
+    is_down = value < before.value || (is_down && value == before.value);
     if (value < before.value) {
       ++resets;
       before_reset = before.value;

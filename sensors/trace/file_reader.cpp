@@ -81,7 +81,12 @@ void choose_by_unit(Channels& channels) {
 /// Rows for a device called "total" hold the others already.
 void prefer_total_rows(Channels& channels, Remarks& remarks) {
   const auto is_total = [](const Device& device) {
-    return is_among(lower_case(device.name), "total sum all");
+    const ColumnName name{device.name};
+    return name.has_any("total sum all overall") &&
+           std::ranges::all_of(name.words, [](const std::string& word) {
+             return is_among(word, "total sum all overall site facility grand gpus nodes racks") ||
+                    is_among(word, power_words);
+           });
   };
   const auto total = std::ranges::find_if(channels.devices, is_total);
   if (total == channels.devices.end() || channels.devices.size() == 1) return;
@@ -105,9 +110,9 @@ void report_power(const Channels& channels, const Layout& layout, const std::vec
   remarks.notes.push_back(
       fmt::format("power: {}{}, in{}", names.size() > 1 ? "the sum of " : "", listed(names), units));
   if (layout.turns.devices > 1) {
-    remarks.notes.push_back(
-        fmt::format("devices: {} that take turns, row by row, added up (--devices says otherwise)",
-                    layout.turns.devices));
+    (layout.turns.is_guess ? remarks.warnings : remarks.notes)
+        .push_back(fmt::format("devices: {} that take turns, row by row, added up (--devices says otherwise)",
+                               layout.turns.devices));
   } else if (channels.devices.size() > names.size() && !layout.device_keys.empty()) {
     remarks.notes.push_back(fmt::format("devices: {}, told apart by {} and added up", channels.devices.size(),
                                         listed(names_of(layout.device_keys))));

@@ -13,16 +13,17 @@ namespace {
 
 double scale_of(const ReadingUnit& unit) { return unit.is_energy ? unit.scale / 1e3 : unit.scale; }
 
-/// Runs of nines, the ends of 16- and 32-bit registers, and DCGM's blanks.
+/// Runs of nines, the ends of 16-, 24- and 32-bit registers with or without decimals, and DCGM's blanks.
 bool looks_like_sentinel(double value) {
-  constexpr auto known =
-      std::to_array<double>({-1,    -99,    -99.9,      -999,       -999.9,     -999.25,    9999,  9999.9,
-                             99999, 999999, 9999999,    99999999,   999999999,  32767,      32768, 65535,
-                             65534, 6553.5, 2147483647, 2147483648, 4294967295, 4294967.295});
-  const bool dcgm_blank =
-      (value >= 0x7ffffff0 && value <= 0x7ffffff3) || (value >= 0x1p47 && value <= 0x1p47 + 3);
-  return dcgm_blank || std::ranges::any_of(
-                           known, [&](double mark) { return value == mark || (mark > 0 && value == -mark); });
+  constexpr auto marks = std::to_array<double>({999, 9999, 99'999, 999'999, 9'999'999, 99'999'999,
+                                                999'999'999, 9'999'999'999, 0x7fff, 0x8000, 0xfffe, 0xffff,
+                                                0xff'ffff, 0x7fff'ffff, 0x8000'0000, 0xffff'ffff});
+  if (value == -1 || value == -99 || value == -99.9 || value == -999.25) return true;
+  if ((value >= 0x7ffffff0 && value <= 0x7ffffff3) || (value >= 0x1p47 && value <= 0x1p47 + 3)) return true;
+  const double size = std::abs(value);
+  return size >= marks.front() && std::ranges::any_of(marks, [&](double mark) {
+           return size == mark || size == mark / 10 || size == mark / 100 || size == mark / 1000;
+         });
 }
 
 /// A title such as "All values in kW", but not "The 20 MW hall".
@@ -112,7 +113,8 @@ bool Gauge::is_sentinel(double value) const {
   if (!looks_like_sentinel(value)) return false;
   if (value < 0) return value < 2 * low_;
   if (low_ > high_) return value >= 0x7ffffff0;
-  return value > 2 * high_ || value < low_ / 2;
+  constexpr double least_low_mark = 6553.5;  // a load may well dip to 999
+  return value > 2 * high_ || (value < low_ / 2 && value >= least_low_mark);
 }
 
 Gauge::Outcome Gauge::read_unusual(std::string_view cell, double& value) {

@@ -47,12 +47,17 @@ class Gauge {
 
   /// `value` is in watts, or for energy in kilojoules.
   [[gnu::always_inline]] Outcome read(std::string_view cell, double& value) {
-    double number = 0;
-    if (!parse_short_decimal(cell, decimal_, number) || number < usual_low_ || number > usual_high_) {
-      return read_unusual(cell, value);
-    }
-    value = number * scale_;
+    if (cell.empty() || read_usual(cell, value) != cell.size()) return read_unusual(cell, value);
     return Outcome::reading;
+  }
+
+  /// The length of the reading that starts `text`, or 0 if it needs a second look.
+  [[gnu::always_inline]] std::size_t read_usual(std::string_view text, double& value) const {
+    double number = 0;
+    const std::size_t length = scan_short_decimal(text, decimal_, number);
+    if (number < usual_low_ || number > usual_high_) return 0;
+    value = number * scale_;
+    return length;
   }
 
   const ReadingUnit& unit() const { return unit_; }

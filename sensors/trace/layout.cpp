@@ -43,11 +43,41 @@ bool counts_rows(const Column& column) {
   return column.values.size() > 2 && column.index == 0;
 }
 
+bool is_unit(std::string_view cell) { return find_unit(cell).has_value(); }
+
+/// A column such as "power_unit" that holds nothing but units, and is about no other quantity than `value`.
+const Column* find_unit_of(const Column& value, const Columns& free) {
+  const auto fits = [&](const std::string& word) {
+    return is_among(word, "unit units of measure measurement") || value.name.has_any(word);
+  };
+  const auto found = std::ranges::find_if(free, [&](const Column* column) {
+    const bool belongs =
+        column->is_named ? std::ranges::all_of(column->name.words, fits) : column->index == value.index + 1;
+    return belongs && column->content == Content::text && std::ranges::all_of(column->cells, is_unit);
+  });
+  return value.name.unit || found == free.end() ? nullptr : *found;
+}
+
+/// With one row a device, a total that stands on each row of a round would be counted once for each device.
+bool repeats_for_each_device(const Column& value, const Columns& keys) {
+  std::size_t turns = 0;
+  std::size_t repeats = 0;
+  for (std::size_t row = 1; row < value.cells.size(); ++row) {
+    if (std::ranges::all_of(keys, [&](const Column* key) { return key->cells[row] == key->cells[row - 1]; }))
+      continue;
+    ++turns;
+    repeats += value.cells[row] == value.cells[row - 1] ? 1 : 0;
+  }
+  return turns > 2 && 2 * repeats >= turns;
+}
+
 /// A column called "value", and beside it one that says of what.
 void find_metric(const Columns& free, Layout& layout) {
   for (const Column* column : free) {
     if (column->content != Content::text) continue;
-    if (is_among(lower_case(column->name.text), "unit units uom einheit")) layout.unit = column;
+    if (is_among(lower_case(column->name.text), "unit units uom einheit") &&
+        std::ranges::any_of(column->cells, is_unit))
+      layout.unit = column;
   }
   const auto value = std::ranges::find_if(free, [](const Column* column) {
     return column->name.words.size() == 1 && !column->name.unit &&
@@ -98,6 +128,31 @@ Columns choose_values(const Columns& free, const TraceOptions& options, Remarks&
   return values;
 }
 
+Columns without_repeated_totals(Columns columns, const Columns& keys) {
+  const auto is_power = [](const Column* column) { return column->name.meaning == Meaning::power; };
+  if (std::ranges::count_if(columns, is_power) < 2) return columns;
+  std::erase_if(columns, [&](const Column* column) {
+    return column->name.has_any("total sum site facility") && repeats_for_each_device(*column, keys);
+  });
+  return columns;
+}
+
+/// Where no id tells rows apart, devices may still take turns.
+void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOptions& options,
+                 Remarks& remarks) {
+  const auto is_constant = [](const Column* key) {
+    return std::ranges::count(key->cells, key->cells.front()) == std::ssize(key->cells);
+  };
+  if (layout.metric != nullptr || layout.unit != nullptr ||
+      !std::ranges::all_of(layout.device_keys, is_constant))
+    return;
+  layout.turns = find_turns(*layout.values.front(), times, options);
+  if (layout.turns.devices > 1) layout.device_keys.clear();
+  if (times.empty() && layout.device_keys.empty() && !options.devices && is_from_smi(*layout.values.front()))
+    remarks.warnings.emplace_back(
+        "with no time or index, the rows were taken as one GPU's; if several take turns, give --devices");
+}
+
 }  // namespace
 
 Layout find_layout(const std::vector<Column>& columns, const TraceOptions& options, Remarks& remarks) {
@@ -135,16 +190,11 @@ Layout find_layout(const std::vector<Column>& columns, const TraceOptions& optio
     layout.device_keys = find_device_columns(maybe_ids, times);
   }
   if (layout.values.empty())
-    layout.values = choose_values(without(free, layout.device_keys), options, remarks);
-
-  const auto is_constant = [](const Column* key) {
-    return std::ranges::count(key->cells, key->cells.front()) == std::ssize(key->cells);
-  };
-  if (layout.metric == nullptr && layout.unit == nullptr &&
-      std::ranges::all_of(layout.device_keys, is_constant)) {
-    layout.turns = find_turns(*layout.values.front(), times, options);
-    if (layout.turns.devices > 1) layout.device_keys.clear();
-  }
+    layout.values = choose_values(
+        without_repeated_totals(without(free, layout.device_keys), layout.device_keys), options, remarks);
+  find_rounds(layout, times, options, remarks);
+  if (layout.unit == nullptr && layout.values.size() == 1 && layout.turns.devices == 1)
+    layout.unit = find_unit_of(*layout.values.front(), free);
   return layout;
 }
 

@@ -21,18 +21,18 @@ namespace {
 using Picks = std::vector<const Candidate*>;
 
 constexpr std::string_view filler_words =
-    "usage reading value val vals active real current p energy consumed in of";
+    "usage reading value val vals active real current p energy consumed metrics in of";
 constexpr std::string_view total_words =
-    "total totals tot sum overall aggregate all site facility grid mains gesamt";
+    "total totals tot sum overall aggregate all site facility grid mains gesamt summe";
 /// The first is preferred.
 constexpr auto variants = std::to_array<std::string_view>(
-    {"instant inst instantaneous last", "raw", "avg average mean", "median filtered smoothed rolling",
-     "max maximum peak", "min minimum std stddev"});
+    {"instant inst instantaneous last", "raw", "avg average mean",
+     "median filtered smooth smoothed rolling ema ewma", "max maximum peak", "min minimum std stddev"});
 /// Each is usually part of the next.
 constexpr auto levels = std::to_array<std::string_view>(
-    {"core cores uncore memory mem", "gpu cpu dram package pkg socket fan fans", "module board", "psu",
-     "node host server system sys chassis bmc ipmi wall", "outlet", "rack", "pdu rpp row", "ups",
-     "meter main utility building cluster"});
+    {"core cores cor uncore gfx memory mem", "gpu cpu dram package pkg socket fan fans", "module board",
+     "psu", "node host server system sys chassis bmc ipmi wall", "outlet", "rack", "pdu rpp row",
+     "it compute", "ups", "meter main utility building cluster campus datacenter"});
 
 std::vector<std::string> names_of(const Picks& picks) {
   std::vector<std::string> names;
@@ -65,13 +65,38 @@ std::string owner_of(const ColumnName& name, bool stem) {
   return stem || labels == std::string::npos ? owner : owner + name.text.substr(labels);
 }
 
-bool share_a_stem(const Picks& picks) {
+/// "power_10s" and "power_p95" are numbered, but not as devices are.
+bool is_statistic(const ColumnName& name) {
+  return std::ranges::adjacent_find(name.words, [](const std::string& word, const std::string& next) {
+           return (is_digit(word.front()) && is_among(next, "ms s sec min hz")) ||
+                  (word == "p" && is_among(next, "50 90 95 99"));
+         }) != name.words.end();
+}
+
+bool is_numbered(const Candidate* pick) { return owner_of(pick->name, false) != owner_of(pick->name, true); }
+
+bool have_one_stem(const Picks& picks) {
   const std::string stem = owner_of(picks[0]->name, true);
-  const bool one_is_bare =
-      std::ranges::any_of(picks, [](const Candidate* pick) { return owner_of(pick->name, false).empty(); });
-  return !one_is_bare && std::ranges::all_of(picks, [&](const Candidate* pick) {
-    return owner_of(pick->name, true) == stem;
-  });
+  return std::ranges::all_of(picks,
+                             [&](const Candidate* pick) { return owner_of(pick->name, true) == stem; });
+}
+
+/// Such as gpu0 and gpu1.
+bool are_siblings(const Picks& picks) {
+  return have_one_stem(picks) && std::ranges::all_of(picks, [](const Candidate* pick) {
+           return is_numbered(pick) && !is_statistic(pick->name);
+         });
+}
+
+/// Beside gpu0 and gpu1, "gpu_avg" and "gpu_max" are figures about them.
+Picks without_summaries(Picks picks) {
+  if (have_one_stem(picks) && std::ranges::count_if(picks, is_numbered) > 1) {
+    std::erase_if(picks, [](const Candidate* pick) {
+      return !is_numbered(pick) &&
+             pick->name.has_any("avg average mean median max maximum min minimum std stddev");
+    });
+  }
+  return picks;
 }
 
 Picks best_kind(const std::vector<Candidate>& candidates, const TraceOptions& options) {
@@ -120,8 +145,7 @@ Picks without_variants(const Picks& picks) {
   return kept;
 }
 
-bool is_sum_of_others(const Candidate* total, const Picks& picks) {
-  constexpr double tolerance = 0.005;
+bool is_sum_of_others(const Candidate* total, const Picks& picks, double tolerance) {
   const auto watts = [](const Candidate* pick, std::size_t row) {
     return pick->values[row] * pick->name.unit.value_or(ReadingUnit{}).scale;
   };
@@ -147,19 +171,53 @@ const Candidate* find_total(const Picks& picks) {
   }
   if (named.size() > 1) refuse(named, "could each be the total");
   if (named.size() == 1) return named[0];
-  if (share_a_stem(picks)) return nullptr;
-  const auto sum =
-      std::ranges::find_if(picks, [&](const Candidate* pick) { return is_sum_of_others(pick, picks); });
+  if (are_siblings(picks)) return nullptr;
+  constexpr double rounding = 0.005;
+  const auto sum = std::ranges::find_if(
+      picks, [&](const Candidate* pick) { return is_sum_of_others(pick, picks, rounding); });
   return sum == picks.end() ? nullptr : *sum;
 }
 
+/// Whether most changes from row to row go the same way in both, or too few tell.
+bool may_move_together(const std::vector<double>& one, const std::vector<double>& other) {
+  constexpr std::size_t enough = 20;
+  std::size_t together = 0;
+  std::size_t apart = 0;
+  for (std::size_t row = 1; row < std::min(one.size(), other.size()); ++row) {
+    const double product = (one[row] - one[row - 1]) * (other[row] - other[row - 1]);
+    together += product > 0 ? 1 : 0;
+    apart += product < 0 ? 1 : 0;
+  }
+  return together + apart < enough || 2 * together > 3 * apart;
+}
+
+/// Two columns with unlike names are as often two views of one load, unless the names or the values differ in
+/// kind.
+bool may_be_one_load(const Candidate& one, const Candidate& other) {
+  constexpr std::string_view kinds =
+      "cpu gpu dram ram pkg package fan fans it compute network cooling hvac chiller mechanical lighting aux "
+      "other "
+      "training inference north south east west left right";
+  constexpr std::string_view places = "hall room building row rack node host server feed pdu ups cluster job";
+  for (const std::string_view words : {kinds, places}) {
+    if (one.name.has_any(words) && other.name.has_any(words)) return false;
+  }
+  return may_move_together(one.values, other.values);
+}
+
 bool may_overlap(const Picks& picks) {
+  constexpr double losses = 0.15;
+  if (have_one_stem(picks) || (picks.size() == 2 && may_be_one_load(*picks[0], *picks[1]))) return true;
   std::set<std::size_t> seen;
   for (const Candidate* pick : picks) {
     const ColumnName& name = pick->name;
-    if (owner_of(name, false).empty() || name.has_any(total_words)) return true;
-    if (name.has_any("in out input output ac dc net import export bess battery storage solar pv generator "
-                     "baseline before after controlled uncontrolled"))
+    if (owner_of(name, false).empty() || name.has_any(total_words) || is_statistic(name)) return true;
+    if (is_sum_of_others(pick, picks, losses)) return true;
+    if (name.has_any(
+            "in out input output ac dc net import export bess battery storage solar pv generator "
+            "baseline before after controlled uncontrolled capped uncapped measured actual estimated "
+            "estimate "
+            "model modelled modeled simulated reference nvml dcgm smi scada low high lower upper idle"))
       return true;
     seen.insert(rank_in(levels, name));
   }
@@ -196,9 +254,9 @@ std::vector<std::size_t> choose_power(const std::vector<Candidate>& candidates, 
                                       Remarks& remarks) {
   Picks picks = best_kind(candidates, options);
   if (picks.empty()) return {};
-  picks = without_variants(picks);
+  picks = without_summaries(without_variants(picks));
   if (const Candidate* total = picks.size() > 1 ? find_total(picks) : nullptr) picks = {total};
-  if (picks.size() > 1 && !share_a_stem(picks)) {
+  if (picks.size() > 1 && !are_siblings(picks)) {
     if (picks[0]->name.meaning == Meaning::unknown && options.unit.empty())
       refuse(picks, "hold numbers, but no name or unit says which are power");
     if (may_overlap(picks)) refuse(picks, "may measure the same load, or one may include another");

@@ -9,8 +9,8 @@ namespace dimmer::sensors {
 std::optional<ReadingUnit> find_unit(std::string_view text) {
   static constexpr auto units = std::to_array<std::pair<ReadingUnit, std::string_view>>({
       {{"W", 1}, "w watt watts"},
-      {{"kW", 1e3}, "kw kilowatt kilowatts"},
-      {{"MW", 1e6}, "megawatt megawatts"},
+      {{"kW", 1e3}, "kw kilowatt kilowatts kwatt kwatts kwe kwel kwac kwdc"},
+      {{"MW", 1e6}, "megawatt megawatts mwe mwel mwac mwdc"},
       {{"GW", 1e9}, "gw gigawatt gigawatts"},
       {{"mW", 1e-3}, "milliwatt milliwatts"},
       {{"uW", 1e-6}, "uw \u00b5w microwatt microwatts"},

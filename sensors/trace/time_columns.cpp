@@ -53,7 +53,9 @@ void add_parts(Columns& found, const std::vector<Column>& columns,
                std::initializer_list<std::string_view> parts) {
   for (const std::string_view names : parts) {
     const Column* part = best(columns, [&](const Column& column) {
-      return column.content == Content::numbers && is_among(lower_case(column.name.text), names);
+      const std::vector<std::string>& words = column.name.words;
+      const bool is_bare = words.size() == 1 || (words.size() == 2 && is_among(words[1], "ending beginning"));
+      return column.content == Content::numbers && is_bare && !column.name.unit && is_among(words[0], names);
     });
     if (part == nullptr) return;
     found.push_back(part);
@@ -84,13 +86,20 @@ Columns find_calendar(const std::vector<Column>& columns) {
 }
 
 const Column* find_numeric(const std::vector<Column>& columns) {
-  const auto is_named = [](const Column& column) {
-    return column.content == Content::numbers && column.name.is_about_time();
+  const auto is_named = [&](const Column& column) {
+    // A small number called "epoch" counts passes over the training data.
+    const bool counts_passes = column.name.words == std::vector<std::string>{"epoch"} && columns.size() > 2 &&
+                               column.content == Content::numbers && !is_epoch(column);
+    return column.content == Content::numbers && column.name.is_about_time() && !counts_passes;
   };
   const Column* found =
       best(columns, [&](const Column& column) { return is_named(column) && is_epoch(column); });
-  if (found == nullptr)
-    found = best(columns, [&](const Column& column) { return is_named(column) && runs_one_way(column); });
+  for (const std::string_view passed_over : {"step iter iteration batch runtime", ""}) {
+    if (found != nullptr) break;
+    found = best(columns, [&](const Column& column) {
+      return is_named(column) && runs_one_way(column) && !column.name.has_any(passed_over);
+    });
+  }
   if (found != nullptr) return found;
   found = best(columns, [&](const Column& column) {
     const bool could_be = column.name.meaning == Meaning::unknown && column.content == Content::numbers;

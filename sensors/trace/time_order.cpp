@@ -94,12 +94,13 @@ PackedSeries TimeOrder::in_utc(PackedSeries series) const {
         fmt::format("--timezone {} is not a zone such as Europe/Berlin or UTC", quote(timezone_))};
   }
   PackedSeries result;
+  const bool is_hourly = typical_step(series) == micros_per_hour;
   Micros before = -PackedSeries::max_time;
   std::move(series).drain([&](Point point) {
     const date::local_time<std::chrono::microseconds> local{std::chrono::microseconds{point.time}};
     Micros time = zone->to_sys(local, date::choose::earliest).time_since_epoch().count();
     const Micros later = zone->to_sys(local, date::choose::latest).time_since_epoch().count();
-    if (time < before) time = later;
+    if (time < before || (time == before && is_hourly)) time = later;
     result.push_back({before = time, point.value});
   });
   return result;

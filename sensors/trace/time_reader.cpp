@@ -44,13 +44,14 @@ std::optional<double> epoch_unit(double value) {
 }
 
 /// Days since 1899 look like seconds, but step by whole seconds' worth of a day.
-bool is_spreadsheet_date(double value, double step) {
+bool is_spreadsheet_date(const ColumnName& name, double value, double step) {
   constexpr double year_2000 = 36526;
   constexpr double year_2060 = 58441;
   const double seconds = step * 86400;
   const bool is_round = std::abs(step * 1000 - std::round(step * 1000)) < 1e-6;
-  return value > year_2000 && value < year_2060 && step < 0.05 && !is_round &&
-         std::abs(seconds - std::round(seconds * 10) / 10) < 0.02 * seconds;
+  if (value <= year_2000 || value >= year_2060) return false;
+  if (name.has_any("date datetime datum")) return true;
+  return step < 0.05 && !is_round && std::abs(seconds - std::round(seconds * 10) / 10) < 0.02 * seconds;
 }
 
 std::string unit_name(double seconds) {
@@ -72,7 +73,12 @@ TimeReader::TimeReader(const std::vector<const Column*>& columns, const TraceOpt
       std::ranges::all_of(first.cells, [](std::string_view cell) { return parse_stamp(cell).has_value(); });
   if (content_ == Content::numbers && spells_dates) content_ = Content::stamps;
   tries_iso_ = content_ == Content::stamps && columns.size() == 1;
-  if (content_ == Content::numbers) {
+  lacks_hours_ = is_time_of_day() && std::ranges::all_of(first.cells, [](std::string_view cell) {
+                   return cell.size() > 5 && cell[0] < '6' && cell[2] == ':' && cell[5] == '.';
+                 });
+  if (lacks_hours_) {
+    remarks.notes.push_back(fmt::format("time: {}, as minutes:seconds", quote(first.name.text)));
+  } else if (content_ == Content::numbers) {
     choose_number_unit(first, options, remarks);
   } else {
     remarks.notes.push_back(fmt::format("time: {}, as {}", listed(names_of(columns)),
@@ -96,7 +102,8 @@ void TimeReader::choose_number_unit(const Column& column, const TraceOptions& op
   if (unit && unit == epoch_unit(value)) {
     how += " since 1970";
     has_zoned_ = true;
-  } else if (unit ? *unit == 86400 && value > spreadsheet_1970 : is_spreadsheet_date(value, step)) {
+  } else if (unit ? *unit == 86400 && value > spreadsheet_1970
+                  : is_spreadsheet_date(column.name, value, step)) {
     how = "a spreadsheet's dates";
     unit = 86400;
     origin_ = spreadsheet_1970;
@@ -135,13 +142,11 @@ bool TimeReader::read_slowly(const Cells& cells, Micros& time) {
     if (cells[index].empty()) return false;
     text.append(text.empty() ? "" : " ").append(cells[index]);
   }
-  if (bool zoned = false; !is_time_of_day() && iso_.parse(text, time, zoned)) {
-    (zoned ? has_zoned_ : has_local_) = true;
-    return true;
-  }
+  if (!is_time_of_day() && read_iso(text, time)) return true;
   const auto stamp = parse_stamp(text);
   if (!stamp || stamp->date.has_value() == is_time_of_day()) return false;
   time = stamp->clock.value_or(0) - stamp->offset.value_or(0);
+  if (lacks_hours_) time = past_the_hour(time);
   if (!stamp->date) return true;
   if (stamp->order_unknown && first_doubtful_.empty()) first_doubtful_ = text;
   const auto day = midnight(*stamp);
@@ -149,6 +154,12 @@ bool TimeReader::read_slowly(const Cells& cells, Micros& time) {
   time += *day;
   (stamp->offset ? has_zoned_ : has_local_) = true;
   return true;
+}
+
+/// In whichever hour puts it nearest to the row before.
+Micros TimeReader::past_the_hour(Micros time) {
+  const double hours = static_cast<double>(last_.value_or(time) - time) / micros_per_hour;
+  return last_.emplace(time + std::llround(hours) * micros_per_hour);
 }
 
 std::optional<Micros> TimeReader::midnight(const Stamp& stamp) {

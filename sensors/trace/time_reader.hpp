@@ -15,8 +15,12 @@ class TimeReader {
 
   /// False if the row has no time. While the order of day and month is unknown, the result is provisional.
   bool read(const Cells& cells, Micros& time) {
+    return (tries_iso_ && read_iso(cells[indices_[0]], time)) || read_slowly(cells, time);
+  }
+
+  [[gnu::always_inline]] bool read_iso(std::string_view text, Micros& time) {
     bool zoned = false;
-    if (!tries_iso_ || !iso_.parse(cells[indices_[0]], time, zoned)) return read_slowly(cells, time);
+    if (!iso_.parse(text, time, zoned)) return false;
     (zoned ? has_zoned_ : has_local_) = true;
     return true;
   }
@@ -28,6 +32,7 @@ class TimeReader {
 
   Trace::Clock clock() const;
   bool is_time_of_day() const { return content_ == Content::clocks; }
+  bool may_be_iso() const { return tries_iso_; }
   bool is_local() const { return has_local_; }
   bool is_provisional() const { return is_provisional_; }
   std::size_t first_column() const { return indices_.front(); }
@@ -35,6 +40,7 @@ class TimeReader {
  private:
   bool read_slowly(const Cells& cells, Micros& time);
   bool read_number(std::string_view cell, Micros& time);
+  Micros past_the_hour(Micros time);
   std::optional<Micros> midnight(const Stamp& stamp);
   void choose_number_unit(const Column& column, const TraceOptions& options, Remarks& remarks);
 
@@ -44,6 +50,9 @@ class TimeReader {
   IsoStampParser iso_;
   bool has_zoned_ = false;
   bool has_local_ = false;
+
+  bool lacks_hours_ = false;  ///< 59:58.5, as a spreadsheet saves times that have fractions
+  std::optional<Micros> last_;
 
   char decimal_ = '.';
   double micros_per_unit_ = 1e6;

@@ -25,6 +25,32 @@ Micros end_of(const Part& part) {
   return end;
 }
 
+/// Where the first reading would lie without its jitter.
+Micros usual_start(const Part& part, Micros step) {
+  constexpr std::size_t enough = 15;
+  if (part.watts.size() < enough) return start_of(part);
+  std::vector<Micros> starts;
+  for (auto at = part.watts.begin(); starts.size() < enough; ++at)
+    starts.push_back((*at).time - std::ssize(starts) * step);
+  std::ranges::sort(starts);
+  return starts[enough / 2];
+}
+
+/// Whether `later` starts within `earlier` and says the same there, as two exports of one meter do.
+bool repeats_end_of(const PackedSeries& earlier, const PackedSeries& later) {
+  auto at = later.begin();
+  const Point first = *at;
+  if (first.time <= (*earlier.begin()).time) return false;
+  bool varies = false;
+  for (const Point point : earlier) {
+    if (point.time < first.time) continue;
+    if (at == later.end() || (*at).time != point.time || (*at).value != point.value) return false;
+    varies = varies || point.value != first.value;
+    ++at;
+  }
+  return varies;
+}
+
 class Follower {
  public:
   Follower(const Part& part, Micros step, Micros delay, bool is_slower)
@@ -58,7 +84,8 @@ Micros phase(Micros time, Micros step) { return (time % step + step) % step; }
 std::size_t find_leader(const std::vector<Part>& parts, const std::vector<Micros>& steps, Micros step) {
   std::vector<std::pair<Micros, std::size_t>> order;
   for (std::size_t at = 0; at < parts.size(); ++at) {
-    if (2 * steps[at] <= 3 * step && 3 * steps[at] >= 2 * step) order.emplace_back(start_of(parts[at]), at);
+    if (2 * steps[at] <= 3 * step && 3 * steps[at] >= 2 * step)
+      order.emplace_back(usual_start(parts[at], step), at);
   }
   const Micros earliest = std::ranges::min(order).first;
   for (auto& [time, at] : order) time = phase(time - earliest, step);
@@ -96,7 +123,8 @@ PackedSeries total_of(std::vector<Part> parts, Remarks& remarks) {
   std::size_t most_readings = 0;
   for (std::size_t at = 0; at < parts.size(); ++at) {
     const bool is_slower = 2 * steps[at] > 3 * step;
-    const Micros delay = is_slower ? step / 2 : phase(start_of(parts[at]) - start_of(leader), step);
+    const Micros delay =
+        is_slower ? step / 2 : phase(usual_start(parts[at], step) - usual_start(leader, step), step);
     followers.emplace_back(parts[at], steps[at], delay, is_slower);
     most_readings = std::max(most_readings, parts[at].watts.size());
   }
@@ -138,12 +166,14 @@ std::vector<Part> chained(std::vector<Part> parts) {
     // Rotated logs may repeat a row or two at the join.
     const Micros overlap = std::min(2 * typical_step(part.watts), (end - start) / 4);
     const auto before = std::ranges::min_element(ends);
-    if (before == ends.end() || *before > start + overlap || *before >= end) {
+    const auto index = static_cast<std::size_t>(before - ends.begin());
+    if (before == ends.end() || *before >= end ||
+        (*before > start + overlap && !repeats_end_of(chains[index].watts, part.watts))) {
       chains.push_back(std::move(part));
       ends.push_back(end);
       continue;
     }
-    PackedSeries& chain = chains[static_cast<std::size_t>(before - ends.begin())].watts;
+    PackedSeries& chain = chains[index].watts;
     std::move(part.watts).drain([&](Point point) {
       if (point.time > *before) chain.push_back(point);
     });

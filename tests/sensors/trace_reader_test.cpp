@@ -46,6 +46,12 @@ std::string warnings(const std::string& content) {
   return fmt::format("{}", fmt::join(read_files({content}).warnings, "\n"));
 }
 
+/// `row` gives the text of each, from its number.
+std::string table(std::string header, int rows, const auto& row) {
+  for (int at = 0; at < rows; ++at) header += row(at) + '\n';
+  return header;
+}
+
 const std::string plain = "0=1500 1=2500 2=2000";
 
 }  // namespace
@@ -237,4 +243,134 @@ TEST_CASE("What is no trace, or past a limit, is refused") {
   refuses("t,W\n0,1\n" + std::string(3'000'000, '1'), "longer than");
   refuses("t,W\n0,1\n1" + std::string(30'000, ',') + "\n", "more than 20000 columns");
   refuses("t,W\n0,1\n1,\"2\n2,3\n", "never closed");
+}
+
+TEST_CASE("Runs of plain rows read as all others do") {
+  const auto row = [](int at) {
+    const std::string stamp = fmt::format("2026-01-02T{:02}:{:02}:{:02}", at / 3600, at / 60 % 60, at % 60);
+    switch (at % 97) {
+      case 3:
+        return stamp + ",ok,N/A,5";
+      case 9:
+        return stamp + ".5,ok,100,5";
+      case 20:
+        return stamp + ",\"a,\n1\",100,5";
+      case 31:
+        return stamp + ",ok,65535,5\r";
+      case 40:
+        return stamp + ",ok,1e2, 5\n# a remark";
+      case 55:
+        return stamp + ",ok,100";
+      default:
+        return fmt::format("{},ok,{}.25, {}{}", stamp, 100 + at % 13, 5 + at % 3, at % 2 ? "\r" : "");
+    }
+  };
+  // A blank at the start of each row keeps it on the general path.
+  const auto indented = [&](int at) { return ' ' + row(at); };
+  const std::string header = "time,note,gpu0_w,gpu1_w\n";
+  const std::string quick = table(header, 50'000, row);
+  CHECK(read_files({quick}).trace.summary().samples == 50'000 - 3 * 515 - 2);
+  CHECK((outcome({quick}) == outcome({table(header, 50'000, indented)})));
+  reads(
+      "W,time\n1,\"2026-01-02T10:00:00\"\n\"2\",\"2026-01-02T10:00:01\"\n#9,2026-01-02T10:00:02\n3,2026-01-"
+      "02T10:00:03\n",
+      "0=1 1=2 3=3");
+  CHECK_THAT(warnings(quick + "2026-01-03T00:00:00,ok,1.2.3,5\n"), test::containing("line 51034"));
+}
+
+TEST_CASE("Names and titles don't mislead the search for the table") {
+  reads(
+      "timestamp, name, power.draw [W]\n2026/01/02 10:00:00.000, RTX 3090, 1.50 W\n2026/01/02 10:00:01.000, "
+      "RTX 3090, 2.50 W\n",
+      "0=1.5 1=2.5");
+  reads(table("", 8,
+              [](int at) { return fmt::format("2026/01/02 10:00:0{}.000, NVIDIA H100, 1.50 W", at / 2); }),
+        "0=3 1=3 2=3 3=3");
+  reads("Meter ID,12345\nCT ratio,400\nRating,2000\n\nt_s,W\n0,1500\n1,2500\n2,2000\n3,1\n", plain + " 3=1");
+  reads(table("", 3,
+              [](int at) {
+                return fmt::format("Time,01-20-2026 10:00:0{0},Watts,1{0},Mark,x,Ch1,Watts,10,Ch2,Watts,{0}",
+                                   at);
+              }),
+        "0=10 1=11 2=12");
+  const std::string log = table("t,W\n", 10, [](int at) { return fmt::format("{},31{}.50", at, at); });
+  CHECK(outcome({log + "10,3"}) == outcome({log}));
+}
+
+TEST_CASE("Units are found wherever they are written") {
+  for (const std::string name : {"powerkw", "TOTALKW", "Power (kWac)", "Load (kWe)", "power (kWatts)"})
+    reads("t," + name + "\n0,1.5\n1,2.5\n2,2\n", plain);
+  reads("t,power,power_unit\n0,1.5,kW\n1,2.5,kW\n2,2,kW\n", plain);
+  reads("t,power,energy_unit\n0,1500,kWh\n1,2500,kWh\n2,2000,kWh\n", plain);
+  reads("0,1.5,kW\n1,2.5,kW\n2,2,kW\n", plain);
+  reads(
+      "{\"t\":0,\"power\":{\"value\":1.5,\"unit\":\"kW\"}}\n{\"t\":1,\"power\":{\"value\":2,\"unit\":\"kW\"}}"
+      "\n",
+      "0=1500 1=2000");
+}
+
+TEST_CASE("A second view of a load is not added to it") {
+  reads("t,gpu0_w,gpu1_w,gpu_w\n0,1,2,3\n1,3,4,7\n2,5,6,11\n", "0=3 1=7 2=11");
+  reads("t,gpu0_w,gpu1_w,gpu_avg_w\n0,1,3,2\n1,3,5,4\n", "0=4 1=8");
+  for (const std::string names : {"bmc_w,ipmi_w", "measured_w,modelled_w", "power_1s_w,power_10s_w",
+                                  "power_p50_w,power_p95_w", "it_w,gpu_w", "meter_w,analyser_w"})
+    refuses("t," + names + "\n0,100,99\n1,200,198\n", "--column");
+  refuses("t,hall_a_w,hall_b_w,works_w\n0,10,20,32\n1,20,20,43\n2,30,20,54\n", "--column");
+  reads("t,cpu_w,gpu_w\n0,1,2\n1,3,4\n", "0=3 1=7");
+  reads("t,it_w,cooling_w\n0,1,2\n1,3,4\n", "0=3 1=7");
+  reads("t,alpha_w,bravo_w,echo_w\n0,1,2,2\n1,3,4,4\n", "0=5 1=11");
+  reads("t,gpu,power_w,total_w\n0,0,1,3\n0,1,2,3\n1,0,3,7\n1,1,4,7\n", "0=3 1=7");
+  reads("t,meter,W\n0,a,1\n0,b,2\n0,Site Total,3\n1,a,3\n1,b,4\n1,Site Total,7\n", "0=3 1=7");
+}
+
+TEST_CASE("Devices are known by the way their rows come round") {
+  const auto polled = [](int at) { return fmt::format("{}.{},{},{}", at / 2, 3 * (at % 2), at % 2, 1 + at); };
+  for (const std::string id : {"rank", "minor", "unit"})
+    reads(table("t," + id + ",W\n", 8, polled), "0=3 1=7 2=11 3=15");
+  refuses(table("date,period,W\n", 20,
+                [](int at) { return fmt::format("2026-01-1{},{},{}", at / 4, at % 4, at); }),
+          "share a time");
+  const auto one_stops = [&](int at) { return at < 8 || at % 2 == 0 ? polled(at) : ""; };
+  reads(table("t,gpu,W\n", 40, one_stops), "0=3 1=7 2=11 3=15");
+  reads("t,label,W\n0,a,1\n0.3,b,2\n1,b,4\n1.2,a,3\n2,a,5\n2.1,b,6\n3,b,8\n3.1,a,7\n",
+        "0=3 1.2=7 2=11 3.1=15");
+
+  // The first readings are the most out of step, one late and one early.
+  const auto jittered = [](int at) {
+    const double jitter = at == 0 ? 0.4 : at == 1 ? 0 : at % 2 * 0.2;
+    const int round = at / 2;
+    return fmt::format("{},{},{}", round + jitter, at % 2, at % 2 == 0 ? 100 + round : 100 - round);
+  };
+  const TraceSummary paired = read_files({table("t,gpu,W\n", 60, jittered)}).trace.summary();
+  CHECK(paired.peak == paired.min);
+}
+
+TEST_CASE("One meter's spells of readings are not taken for devices") {
+  reads("t,W\n0,1\n1,2\n2,3\n30,4\n31,5\n32,6\n", "0=1 1=2 2=3 30=4 31=5 32=6");
+  refuses(table("t,W\n", 16, [](int at) { return fmt::format("{},{}", at / 4 * 60 + at % 4, at); }),
+          "--devices 1");
+}
+
+TEST_CASE("Other columns of time") {
+  reads("t,W\n59:59.5,1\n00:00.0,2\n00:00.5,3\n", "0=1 0.5=2 1=3");
+  reads("Date,Hour Ending,W\n03/14/2026,24,1\n03/15/2026,1,2\n", "0=1 3600=2");
+  reads("Date,W\n46095,1\n46095.25,2\n", "0=1 21600=2");
+  reads("epoch,time,W\n0,0,1\n0,5,2\n1,10,3\n", "0=1 5=2 10=3");
+  reads("step_time,uptime,W\n1.1,0,1\n1.2,5,2\n", "0=1 5=2");
+  reads("time,W\n2026-01-02 10:00 AKST,1\n2026-01-02 09:01 HST,2\n", "0=1 60=2");
+  reads("time,W\n2026-10-25 01:00,1\n2026-10-25 02:00,2\n2026-10-25 02:00,3\n2026-10-25 03:00,4\n",
+        "0=1 3600=2 7200=3 10800=4", {.timezone = "Europe/Berlin"});
+}
+
+TEST_CASE("Marks for no reading, and a counter's lapses, make no power") {
+  for (const std::string mark :
+       {"-999.99", "9999.99", "99999.9", "999", "-3276.8", "16777215", "2147483.647"})
+    reads("t,W\n0,20\n1," + mark + "\n2,30\n", "0=20 2=30");
+  reads("t,W\n0,3000\n1,999\n2,4000\n", "0=3000 1=999 2=4000");
+  reads("t,J\n0,900\n1,901\n2,17\n3,903\n4,905\n5,908\n", "0=1 3=2 4=3");
+  reads("t,J\n0,0\n1,901\n2,902\n3,904\n", "0=1 1=2");
+}
+
+TEST_CASE("Two exports of one meter that overlap are joined") {
+  CHECK(outcome({"t,W\n0,1\n1,2\n2,3\n3,4\n", "t,W\n1,2\n2,3\n3,4\n4,5\n"}) == "0=1 1=2 2=3 3=4 4=5");
 }

@@ -1,6 +1,7 @@
 // Numbers as they stand in cells: "1 234,5", "46.19 W", "N/A".
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -20,15 +21,15 @@ std::optional<CellNumber> parse_number(std::string_view cell, char decimal);
 /// Nothing but a number without groups. It may be infinite or NaN.
 bool parse_plain_number(std::string_view cell, char decimal, double& value);
 
-/// The common case, quickly: at most 15 digits and a decimal mark. It multiplies where exactness would need
-/// a division, so the result may be off in its last bit.
-[[gnu::always_inline]] inline bool parse_short_decimal(std::string_view cell, char decimal, double& value) {
+/// The common case, quickly: digits and a decimal mark, 15 at most. Returns how many characters of `text` it
+/// used. It multiplies where exactness would need a division, so the result may be off in its last bit.
+[[gnu::always_inline]] inline std::size_t scan_short_decimal(std::string_view text, char decimal,
+                                                             double& value) {
   static constexpr std::array<double, 16> tenths{1,    1e-1, 1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,
                                                  1e-8, 1e-9, 1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15};
-  if (cell.empty() || cell.size() >= tenths.size()) return false;
   std::int64_t digits = 0;
-  const char* at = cell.data();
-  const char* const last = at + cell.size();
+  const char* at = text.data();
+  const char* const last = at + std::min(text.size(), tenths.size() - 1);
   const auto take_digits = [&] {
     for (unsigned digit = 0; at != last && (digit = static_cast<unsigned char>(*at) - unsigned{'0'}) < 10;
          ++at)
@@ -44,11 +45,12 @@ bool parse_plain_number(std::string_view cell, char decimal, double& value);
     digits = digits * 10'000 + ((four * (1 + (100 << 16))) >> 16);
   }
   take_digits();
-  if (at == cell.data() || (at != last && *at++ != decimal)) return false;
-  const auto decimals = static_cast<std::size_t>(last - at);
+  if (at == text.data()) return 0;
+  if (at != last && *at == decimal) ++at;
+  const char* const fraction = at;
   take_digits();
-  value = static_cast<double>(digits) * tenths[decimals];
-  return at == last;
+  value = static_cast<double>(digits) * tenths[static_cast<std::size_t>(at - fraction)];
+  return static_cast<std::size_t>(at - text.data());
 }
 
 /// With either decimal mark, and at most a short unit.

@@ -57,7 +57,7 @@ bool RowReader::next(Cells& cells) {
     if (!source_.next_line(line_)) return false;
   } while (line_.empty() || (is_blank(line_.front()) && trimmed(line_).empty()));
   line_number_ = source_.line_number();
-  comment_ = strip_comment_mark(line_);
+  comment_ = has_comments_ && strip_comment_mark(line_);
   if (is_blanks(delimiter_)) {
     split_at_blanks(cells);
   } else if (source_.has_quotes() && line_.find('"') != npos) {

@@ -28,7 +28,8 @@ class RowReader {
  public:
   static constexpr std::size_t max_columns = 20'000;
 
-  RowReader(TextSource source, Delimiter delimiter) : source_(std::move(source)), delimiter_(delimiter) {}
+  RowReader(TextSource source, Delimiter delimiter, bool has_comments = true)
+      : source_(std::move(source)), delimiter_(delimiter), has_comments_(has_comments) {}
 
   /// Skips empty lines; false at the end. Throws InputError for too many columns or a quote left open.
   bool next(Cells& cells);
@@ -39,6 +40,7 @@ class RowReader {
   std::size_t line_number() const { return line_number_; }
   std::string_view line() const { return line_; }
   bool ended_abruptly() const { return source_.ended_abruptly(); }
+  TextSource& source() { return source_; }
 
  private:
   void check_width(const Cells& cells) const;
@@ -49,6 +51,7 @@ class RowReader {
 
   TextSource source_;
   Delimiter delimiter_;
+  bool has_comments_;
   std::string_view line_;
   std::size_t line_number_ = 0;
   bool comment_ = false;

@@ -37,6 +37,8 @@ class Table {
   virtual Next next(Cells& cells) = 0;
   /// Of the row last given, such as "line 12".
   virtual std::string place() const = 0;
+  /// The text after the row last given, if single characters part its cells; otherwise null.
+  virtual TextSource* delimited_text() { return nullptr; }
 
  protected:
   TableHead head_;

@@ -81,16 +81,21 @@ double score(const Lines& lines, Delimiter delimiter) {
   double rows = 0;
   bool has_header = false;
   for (const Line& line : lines) {
-    const auto values = static_cast<double>(std::ranges::count_if(line.cells, is_value));
+    // "RTX 3090, 46 W" split at blanks gives "3090,", which only looks like a value.
+    const auto is_whole = [](const std::string& cell) {
+      return !cell.ends_with(',') && !cell.ends_with(';') && is_value(cell);
+    };
+    const auto values = static_cast<double>(std::ranges::count_if(line.cells, is_whole));
     const bool fits = line.cells.size() == width || used_width(line.cells) == width;
-    has_header = has_header || (fits && points <= 0 && !line.cells.empty() && !is_value(line.cells.front()) &&
+    const bool may_head = points <= 0 || (values == 0 && width > 1 && !is_blanks(delimiter));
+    has_header = has_header || (fits && may_head && !line.cells.empty() && !is_value(line.cells.front()) &&
                                 (values == 0 || (width > 2 && !is_blanks(delimiter))));
     if (line.comment) continue;
     ++rows;
     if (line.cells.size() != width || values == 0) continue;
-    const auto torn = std::ranges::count_if(line.cells, [](const std::string& cell) {
+    const auto torn = std::ranges::count_if(line.cells, [&](const std::string& cell) {
       return !cell.empty() && is_digit(cell.front()) && cell.find_first_of(",;|\t ") != std::string::npos &&
-             !is_value(cell);
+             !is_whole(cell);
     });
     points += values - static_cast<double>(torn) / 2;
   }
@@ -263,6 +268,8 @@ class Finder {
     header_end_ = found;
     Row& names = shape.head.names = shape.header = fitted(lines_[found]);
     if (found == 0 || !is_units(names) || !fits(lines_[found - 1])) return found;
+    // "time,kW" under a title is a header, though it could be a row of units.
+    if (has_values(lines_[found - 1]) && lines_[found - 1].number + 1 < lines_[found].number) return found;
     const Row units = std::exchange(names, shape.header = fitted(lines_[found - 1]));
     for (std::size_t column = 0; column < std::min(names.size(), units.size()); ++column) {
       if (!units[column].empty()) names[column] += " [" + units[column] + "]";
@@ -280,13 +287,17 @@ class Finder {
                     above.number, used_width(above.cells), width_)};
   }
 
-  /// For rows that carry their own names, as a power analyser's do: Time,10:00:01,Watts,250.1
+  /// For rows that carry their own names, as a power analyser's do: Time,10:00:01,Watts,250.1,Ch1,Watts,125.3
   static void name_by_labels(TableHead& head) {
+    const Row& first = head.sample.front();
+    std::string channel;
     for (std::size_t column = 0; column + 1 < head.names.size(); ++column) {
-      const std::string& label = head.sample.front()[column];
-      if (is_value(label) || !is_value(head.sample.front()[column + 1])) continue;
+      const std::string& label = first[column];
+      if (label.starts_with("Ch") && is_number(label.substr(2))) channel = label + ' ';
+      // Before "46.19 W" stands the name of a GPU, not of the number.
+      if (is_value(label) || !is_value(first[column + 1]) || first[column + 1].ends_with(" W")) continue;
       if (std::ranges::all_of(head.sample, [&](const Row& row) { return row[column] == label; }))
-        head.names[column + 1] = label;
+        head.names[column + 1] = channel + label;
     }
   }
 

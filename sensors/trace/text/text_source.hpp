@@ -32,6 +32,14 @@ class TextSource {
     return take_line(line, static_cast<std::size_t>(static_cast<const char*>(found) - buffer_.data()), 1);
   }
 
+  /// What has been read but not yet given as lines, for a caller that takes them itself and then calls
+  /// skip().
+  std::string_view unread() const { return std::string_view{buffer_}.substr(next_); }
+  void skip(std::size_t bytes, std::size_t lines) {
+    next_ += bytes;
+    line_number_ += lines;
+  }
+
   /// All that is left. Throws InputError if that is more than `max_bytes`.
   std::string rest(std::size_t max_bytes);
 

@@ -2,6 +2,7 @@
 
 #include "model/error.hpp"
 #include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/text/number_text.hpp"
 #include "sensors/trace/text/table_shape.hpp"
 
 namespace dimmer::sensors {
@@ -21,6 +22,7 @@ class TextTable final : public Table {
       if (rows_.line_number() < first_line_ || rows_.is_comment()) continue;
       const bool starts_with_digit = !cells.front().empty() && is_digit(cells.front().front());
       if (!starts_with_digit && repeats_header(cells)) continue;
+      if (rows_.ended_abruptly() && is_cut_short(cells.back())) cells.pop_back();
       return cells.size() == head_.names.size() ? Next::row : reshape(cells);
     }
     return Next::end;
@@ -28,7 +30,21 @@ class TextTable final : public Table {
 
   std::string place() const override { return fmt::format("line {}", rows_.line_number()); }
 
+  TextSource* delimited_text() override { return is_blanks(*head_.delimiter) ? nullptr : &rows_.source(); }
+
  private:
+  /// A logger that is stopped in mid-number leaves "3" of "312.50".
+  bool is_cut_short(std::string_view last_cell) const {
+    constexpr std::size_t enough = 8;
+    const auto has_mark = [](std::string_view cell) {
+      return cell.find_first_of(".,") != std::string_view::npos;
+    };
+    if (head_.sample.size() < enough || !is_number(last_cell) || has_mark(last_cell)) return false;
+    return std::all_of(head_.sample.begin(), head_.sample.end() - 1, [&](const Row& row) {
+      return has_mark(row.back()) && row.back().size() > last_cell.size() + 2;
+    });
+  }
+
   bool repeats_header(const Cells& cells) const {
     if (cells.size() != header_.size()) return false;
     if (std::ranges::equal(cells, header_)) return true;

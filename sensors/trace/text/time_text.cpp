@@ -12,8 +12,6 @@
 namespace dimmer::sensors {
 namespace {
 
-constexpr Micros micros_per_minute = 60 * micros_per_second;
-
 struct Token {
   std::string_view text;
   char before = ' ';  ///< the last mark between this token and the one before
@@ -78,15 +76,19 @@ std::optional<Micros> zone_offset(const std::string& name) {
                                                                           {"cest eet", 120},
                                                                           {"eest msk", 180},
                                                                           {"ist", 330},
-                                                                          {"sgt hkt", 480},
+                                                                          {"sgt hkt awst", 480},
                                                                           {"jst kst", 540},
                                                                           {"aest", 600},
+                                                                          {"nzst", 720},
+                                                                          {"nzdt", 780},
                                                                           {"aedt", 660},
                                                                           {"edt", -240},
                                                                           {"est cdt", -300},
                                                                           {"cst mdt", -360},
                                                                           {"mst pdt", -420},
-                                                                          {"pst", -480}});
+                                                                          {"pst akdt", -480},
+                                                                          {"akst", -540},
+                                                                          {"hst", -600}});
   for (const auto& [names, minutes] : zones) {
     if (is_among(name, names)) return minutes * micros_per_minute;
   }
@@ -215,11 +217,6 @@ bool read_date(const Tokens& tokens, Stamp& stamp) {
   return midnight_of(*stamp.date) || (stamp.order_unknown && midnight_of({year, day, middle}));
 }
 
-/// Negative unless both are digits.
-int two_digits(const char* text) {
-  return is_digit(text[0]) && is_digit(text[1]) ? (text[0] - '0') * 10 + (text[1] - '0') : -10'000;
-}
-
 }  // namespace
 
 std::optional<Micros> midnight_of(CalendarDate date) {
@@ -248,44 +245,23 @@ std::optional<Stamp> parse_stamp(std::string_view text) {
   return stamp;
 }
 
-bool IsoStampParser::parse(std::string_view text, Micros& time, bool& zoned) {
-  constexpr std::size_t through_seconds = 19;
-  if (text.size() < through_seconds || text[16] != ':') return false;
+bool IsoStampParser::parse_minute(std::string_view text) {
   const char* const start = text.data();
-  if (std::memcmp(start, minute_text_.data(), minute_text_.size()) != 0) {
-    if (std::memcmp(start, day_text_.data(), day_text_.size()) != 0) {
-      if (is_digit(text[4]) || text[4] != text[7]) return false;
-      const auto day = midnight_of(
-          {two_digits(start) * 100 + two_digits(start + 2), two_digits(start + 5), two_digits(start + 8)});
-      if (!day) return false;
-      day_ = *day;
-      std::memcpy(day_text_.data(), start, day_text_.size());
-    }
-    const int hour = two_digits(start + 11);
-    const int minute = two_digits(start + 14);
-    if (is_digit(text[10]) || text[13] != ':' || hour < 0 || hour > 23 || minute < 0 || minute > 59)
-      return false;
-    minute_ = day_ + (hour * 60 + minute) * micros_per_minute;
-    std::memcpy(minute_text_.data(), start, minute_text_.size());
+  if (std::memcmp(start, day_text_.data(), day_text_.size()) != 0) {
+    if (is_digit(text[4]) || text[4] != text[7]) return false;
+    const auto day = midnight_of(
+        {two_digits(start) * 100 + two_digits(start + 2), two_digits(start + 5), two_digits(start + 8)});
+    if (!day) return false;
+    day_ = *day;
+    std::memcpy(day_text_.data(), start, day_text_.size());
   }
-  const int second = two_digits(start + 17);
-  if (second < 0 || second > 60) return false;
-  time = minute_ + second * micros_per_second;
-  text.remove_prefix(through_seconds);
-  if (text.starts_with('.')) {
-    constexpr auto places = std::to_array<Micros>({100'000, 10'000, 1000, 100, 10, 1});
-    std::size_t at = 1;
-    for (; at < text.size() && is_digit(text[at]); ++at) {
-      if (at <= places.size()) time += (text[at] - '0') * places[at - 1];
-    }
-    text.remove_prefix(at);
-  }
-  zoned = !text.empty();
-  if (text.empty() || text == "Z") return true;
-  if (text.size() != 6 || (text[0] != '+' && text[0] != '-') || text[3] != ':') return false;
-  const int offset = two_digits(text.data() + 1) * 60 + two_digits(text.data() + 4);
-  time -= (text[0] == '-' ? -offset : offset) * micros_per_minute;
-  return offset >= 0;
+  const int hour = two_digits(start + 11);
+  const int minute = two_digits(start + 14);
+  if (is_digit(text[10]) || text[13] != ':' || hour < 0 || hour > 23 || minute < 0 || minute > 59)
+    return false;
+  minute_ = day_ + (hour * 60 + minute) * micros_per_minute;
+  std::memcpy(minute_text_.data(), start, minute_text_.size());
+  return true;
 }
 
 }  // namespace dimmer::sensors
