@@ -47,7 +47,7 @@ std::vector<RuleResult> GridJudge::results() const { return results_of(judges_);
 std::vector<RuleResult> judge_trace(const std::vector<GridRule>& rules, const Trace& trace) {
   if (rules.empty()) return {};
   const Judges judges = make_judges(rules, {.step = trace.sampling().step});
-  std::array<Trace::Sample, 512> batch;
+  std::array<Trace::Sample, 2048> batch;
   for (auto at = trace.begin(); at != trace.end();) {
     std::size_t count = 0;
     for (; count < batch.size() && at != trace.end(); ++at) batch[count++] = *at;

@@ -12,11 +12,17 @@ class SwingJudge final : public RuleJudge {
       : rule_(std::move(rule)), form_(form), feed_(feed), meter_(form.span), longest_(feed.input.longest) {}
 
   [[gnu::flatten]] void add(std::span<const Trace::Sample> samples) override {
+    if (samples.empty()) return;
+    Time last = samples_ > 0 ? last_ : samples.front().time;
+    double longest_s = longest_.si();
     for (const auto [time, power] : samples) {
-      if (samples_++ > 0) longest_ = std::max(longest_, time - last_);
-      last_ = time;
-      meter_.add(time, power);
+      longest_s = std::max(longest_s, (time - last).si());
+      last = time;
     }
+    longest_ = Seconds{longest_s};
+    last_ = last;
+    samples_ += samples.size();
+    meter_.add(samples);
   }
 
   void cross_gap(Seconds length) override {

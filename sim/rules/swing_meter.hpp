@@ -24,12 +24,25 @@ class SwingMeter {
   void add(Time time, Watts power) {
     forget_before(time - reach_);
     if (!older_.empty() || !newer_.empty()) {
-      const Range range = older_.empty() ? newer_range_ : newer_range_.with(older_.back().range);
+      const Range range = held_range();
       note(rise_, power - range.low, time);
       note(fall_, range.high - power, time);
     }
-    newer_.emplace_back() = {time, power};
-    newer_range_ = newer_range_.with({power, power});
+    keep({time, power});
+  }
+
+  /// Most stretches of a long trace range too little to hold a new worst swing, and are only remembered.
+  void add(std::span<const Trace::Sample> samples) {
+    if (samples.size() < 2 || !is_tame(samples)) {
+      for (const auto [time, power] : samples) add(time, power);
+      return;
+    }
+    const Time oldest = samples.back().time - reach_;
+    forget_before(oldest);
+    for (auto at = std::ranges::lower_bound(samples, oldest.si(), {},
+                                            [](Trace::Sample sample) { return sample.time.si(); });
+         at != samples.end(); ++at)
+      keep(*at);
   }
 
   /// No later sample is compared with any so far.
@@ -54,6 +67,19 @@ class SwingMeter {
     Time time;
     Range range;
   };
+
+  void keep(Trace::Sample sample) {
+    newer_.emplace_back() = sample;
+    newer_range_ = newer_range_.with({sample.power, sample.power});
+  }
+
+  Range held_range() const { return older_.empty() ? newer_range_ : newer_range_.with(older_.back().range); }
+
+  bool is_tame(std::span<const Trace::Sample> samples) const {
+    Range range = held_range();
+    for (const auto [time, power] : samples) range = range.with({power, power});
+    return rise_.end && range.high - range.low <= std::min(rise_.size, fall_.size);
+  }
 
   static void note(Swing& worst, Watts size, Time end) {
     if (size > worst.size || !worst.end) [[unlikely]]

@@ -73,6 +73,15 @@ TEST_CASE("The worst swing is that of a search over all pairs") {
   }
 }
 
+TEST_CASE("A swing that starts in a long calm is measured in full") {
+  for (int start = 4080; start < 4110; ++start) {
+    const auto power = [&](double t) {
+      return t == 3 ? 10_W : t == start ? -6_W : t == start + 5 ? 6_W : 0_W;
+    };
+    CHECK(judged(SwingRule{5_s, 1_W, 1_W}, sampled(power, 1, 7000)).worst == 12_W);
+  }
+}
+
 TEST_CASE("Coarse samples and gaps never pass a swing rule, but can fail it") {
   const SwingRule rule{5_s, 10_MW, 10_MW};
   CHECK(judged(rule, sampled(step_at(20, 1_MW), 2.5, 60)).verdict == Verdict::pass);
