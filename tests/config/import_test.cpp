@@ -50,7 +50,7 @@ TEST_CASE("amounts are read in any spelling, but never guessed") {
   CHECK(config::plain_amount("1\u00a0250,5", std::nullopt, "kW") == "1250.5 kW");
   CHECK(config::plain_amount("1.250.000", std::nullopt, "W") == "1250000 W");
   CHECK(config::plain_amount("0,125", std::nullopt, "MW") == "0.125 MW");
-  CHECK(config::plain_amount("1,25E+06", std::nullopt, "W") == "1.25e+06 W");
+  CHECK(config::plain_amount("1,25E+06", std::nullopt, "W") == "1250000 W");
   CHECK(config::plain_amount("1,250", '.', "kW") == "1250 kW");
   CHECK_THROWS_WITH(config::plain_amount("1,250", std::nullopt, "kW"), containing("--decimal"));
   CHECK_THROWS_WITH(config::plain_amount("1.2.3", std::nullopt, "kW"), containing("not a number"));
@@ -69,6 +69,11 @@ TEST_CASE("a row of words that could be headings is still data") {
   const Site site =
       imported("Name,Type,Parent,Limit\nPDU A,Panel,,400 kW\nRack A,Rack,PDU A,\n", {.platform = "catalina"});
   CHECK(site.racks.at(0).id == "Rack A");
+}
+
+TEST_CASE("a heading may be a hash, and a workbook is named as one") {
+  CHECK(imported("#,id,limit\n1,site,2 MW\n").devices[0].limit == 2_MW);
+  CHECK_THROWS_WITH(imported("PK\x03\x04zip"), containing("e.csv: is a zip archive or a workbook"));
 }
 
 TEST_CASE("units may stand in a row of their own") {

@@ -7,6 +7,7 @@
 #include "dimmer/config/import/columns.hpp"
 #include "dimmer/json/text_file.hpp"
 #include "model/error.hpp"
+#include "sensors/trace/text/row_reader.hpp"
 
 namespace dimmer::config {
 namespace {
@@ -27,67 +28,50 @@ std::string trimmed(std::string_view cell) {
   return std::string{cell};
 }
 
-/// RFC 4180, with any delimiter and any line end.
-class RowReader {
+class SheetReader {
  public:
-  RowReader(std::string_view text, char delimiter, std::string name)
-      : rest_(text), ends_{delimiter, '\r', '\n'}, name_(std::move(name)) {}
+  SheetReader(std::string text, sensors::Delimiter delimiter, std::string name)
+      : rows_(sensors::TextSource{std::move(text)}, delimiter, false), name_(std::move(name)) {}
 
   /// The next row that is not blank.
   std::optional<SheetRow> next() {
-    while (!rest_.empty()) {
-      const std::size_t line = line_;
-      std::vector<std::string> cells{take_cell()};
-      while (take(ends_[0])) {
-        if (cells.size() == max_columns) fail(fmt::format("more than the limit of {} columns", max_columns));
-        cells.push_back(take_cell());
-      }
-      take('\r');
-      take('\n');
-      ++line_;
-      if (std::ranges::count(cells, "") != std::ssize(cells))
-        return SheetRow{fmt::format("{}:{}", name_, line), std::move(cells)};
+    for (sensors::Cells cells; next_cells(cells);) {
+      if (cells.size() > max_columns) fail(fmt::format("more than the limit of {} columns", max_columns));
+      SheetRow row{place(), {}};
+      std::ranges::transform(cells, std::back_inserter(row.cells), trimmed);
+      if (std::ranges::count(row.cells, "") != std::ssize(cells)) return row;
     }
     return std::nullopt;
   }
 
   [[noreturn]] void fail(std::string_view cause) const {
-    throw InputError{fmt::format("{}:{}: {}", name_, line_, cause)};
+    throw InputError{fmt::format("{}: {}", place(), cause)};
   }
 
  private:
-  bool take(char c) {
-    const bool found = rest_.starts_with(c);
-    if (found) rest_.remove_prefix(1);
-    return found;
-  }
+  std::string place() const { return fmt::format("{}:{}", name_, rows_.line_number()); }
 
-  std::string_view take_until(std::string_view stops) {
-    const std::string_view taken = rest_.substr(0, rest_.find_first_of(stops));
-    rest_.remove_prefix(taken.size());
-    return taken;
-  }
-
-  std::string take_cell() {
-    rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
-    std::string cell;
-    while (take('"')) {
-      cell += take_until("\"");
-      if (!take('"')) fail("a quote is never closed");
-      if (rest_.starts_with('"')) cell += '"';
+  bool next_cells(sensors::Cells& cells) {
+    try {
+      return rows_.next(cells);
+    } catch (const InputError& error) {
+      throw error.at(name_);
     }
-    line_ += static_cast<std::size_t>(std::ranges::count(cell, '\n'));
-    cell += take_until(ends_);
-    return trimmed(cell);
   }
 
-  std::string_view rest_;
-  std::string ends_;  ///< of a cell, the delimiter first
+  sensors::RowReader rows_;
   std::string name_;
-  std::size_t line_ = 1;
 };
 
-std::optional<SheetRow> find_header(RowReader& reader) {
+std::string read_text(const std::string& path) {
+  try {
+    return sensors::TextSource::open(path).rest(max_bytes);
+  } catch (const InputError& error) {
+    throw error.at(json::shown_name(path));
+  }
+}
+
+std::optional<SheetRow> find_header(SheetReader& reader) {
   for (std::size_t passed = 0; passed < max_title_rows; ++passed) {
     std::optional<SheetRow> row = reader.next();
     if (!row || read_header(row->cells, row->place)) return row;
@@ -99,15 +83,11 @@ std::optional<SheetRow> find_header(RowReader& reader) {
 
 Sheet read_sheet(const std::string& path) {
   const std::string name = json::shown_name(path);
-  std::string text = json::read_bytes(path, max_bytes);
-  if (text.size() > max_bytes)
-    throw InputError{fmt::format("{}: larger than the limit of {} MiB", name, max_bytes >> 20U)};
-  if (!json::convert_to_utf8(text) || text.find('\0') != std::string::npos) {
-    throw InputError{name + ": this is not text that we can read; save the sheet as CSV UTF-8"};
-  }
-  for (const char delimiter : {'\t', ';', ',', '|'}) {
-    RowReader reader{text, delimiter, name};
-    Sheet sheet{.delimiter = delimiter};
+  const std::string text = read_text(path);
+  using enum sensors::Delimiter;
+  for (const sensors::Delimiter delimiter : {tab, semicolon, comma, bar}) {
+    SheetReader reader{text, delimiter, name};
+    Sheet sheet{.delimiter = static_cast<char>(delimiter)};
     for (std::optional<SheetRow> row = find_header(reader); row; row = reader.next()) {
       if (sheet.rows.size() == max_rows) reader.fail(fmt::format("more than the limit of {} rows", max_rows));
       sheet.rows.push_back(std::move(*row));
