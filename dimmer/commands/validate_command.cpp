@@ -6,6 +6,7 @@
 #include "dimmer/config/job_file.hpp"
 #include "dimmer/config/site_file.hpp"
 #include "dimmer/config/survey_report.hpp"
+#include "dimmer/daemon/setup.hpp"
 #include "dimmer/equipment/equipment.hpp"
 
 namespace dimmer::commands {
@@ -25,6 +26,7 @@ cli::Exit validate(const ValidateArguments& arguments) {
   }
   const std::string& path = arguments.file ? *arguments.file : *arguments.site;
   const config::SiteFile file = config::load_site_file(path);
+  daemon::check_own_keys(file);
   const std::size_t drivers = equipment::Equipment{file, {.site_path = path}}.health().size();
   const Site& site = file.site;
   std::optional<std::size_t> jobs;

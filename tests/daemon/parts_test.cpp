@@ -73,6 +73,15 @@ TEST_CASE("After a restart under a clock that was set back, an emergency holds a
   CHECK(commands_in_force(checkpoint, *setup, after)->racks[0].gpu.cap == 600_W);
 }
 
+TEST_CASE("validate checks the keys that only the daemon reads") {
+  const auto validate = [](const std::string& more) {
+    return test::run_dimmer({"validate", "-"}, test::small_site("200 kW", more));
+  };
+  CHECK(validate(R"(, "mode": "live", "slurm": {"qos": {"high": 3}})").status == 0);
+  CHECK(validate(R"(, "mode": "alive")").status == 2);
+  CHECK_THAT(validate(R"(, "slurm": {"partition": {}})").err, containing("partitions"));
+}
+
 TEST_CASE("Wrong telemetry is refused with its place") {
   const auto setup = small_setup();
   for (const auto& [body, cause] : std::vector<std::pair<std::string, std::string>>{
