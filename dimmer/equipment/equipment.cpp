@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 
 #include "dimmer/equipment/rig.hpp"
+#include "dimmer/equipment/silent_caps.hpp"
 #include "model/quantity_text.hpp"
 
 namespace dimmer::equipment {
@@ -38,6 +39,16 @@ void add_actuator(Rig& rig, const Entry& entry) {
 void add_signal(Rig& rig, const Entry& entry) {
   entry.node().required("kind").one_of({"openadr"});
   add_openadr_signal(rig, entry);
+}
+
+void watch_commanded_racks(const Rig& rig, SilentCaps& silent_caps) {
+  std::vector<int> trays(rig.site.racks.size());
+  for (const Mounted& mounted : rig.drivers) {
+    if (mounted.gpus) ++trays[rig.site.rack_of(mounted.target.index)];
+  }
+  for (RackIndex rack = 0; rack < trays.size(); ++rack) {
+    if (rig.has_agents || trays[rack] == rig.site.platform_of(rack).hosts) silent_caps.watch(rack);
+  }
 }
 
 bool is_same(const Limit& a, const Limit& b) {
@@ -95,7 +106,9 @@ struct Equipment::State {
 
   Options options;
   Rig rig;
+  SilentCaps silent_caps{rig.site};
   bool started = false;
+  bool commanding = false;
   std::atomic<bool> closing = false;
   std::atomic<std::size_t> logging_out = 0;
 };
@@ -115,6 +128,7 @@ Equipment::Equipment(const config::SiteFile& file, Options options)
   add_all("actuator", add_actuator);
   add_all("signal", add_signal);
   rig.channels.total_racks();
+  watch_commanded_racks(rig, state_->silent_caps);
   for (Mounted& mounted : rig.drivers) {
     mounted.poller = std::make_unique<wire::Poller>(
         *mounted.loop, *mounted.driver, mounted.interval,
@@ -141,7 +155,10 @@ void Equipment::start() {
   for (wire::Loop& loop : state_->rig.loops) loop.start();
 }
 
-void Equipment::collect(Snapshot& snapshot, Time now) { state_->rig.channels.collect(snapshot, now); }
+void Equipment::collect(Snapshot& snapshot, Time now) {
+  state_->rig.channels.collect(snapshot, now);
+  if (state_->commanding) state_->silent_caps.fill_in(snapshot, now);
+}
 
 bool Equipment::update_limits(std::vector<Limit>& limits) const {
   bool changed = false;
@@ -160,6 +177,7 @@ bool Equipment::update_limits(std::vector<Limit>& limits) const {
 }
 
 void Equipment::apply(const Commands& commands) {
+  state_->commanding = true;
   const Time expires = wire::monotonic_now() + commands.valid_for;
   for (Mounted& mounted : state_->rig.drivers) {
     const std::size_t index = mounted.target.index;
