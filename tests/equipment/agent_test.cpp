@@ -112,13 +112,14 @@ TEST_CASE_METHOD(HostRig,
 }
 
 TEST_CASE_METHOD(HostRig, "without fresh commands the agent glides to its safe cap, and never up to it") {
-  daemon.with([&] { valid_for = 2; });
-  const auto process = agent("100W/s");
+  const auto process = agent("400W/s");
   REQUIRE(reaches("0.limit", 600));
   REQUIRE(reaches("1.limit", 600));
+  daemon.with([&] { valid_for = 0.5; });
+  REQUIRE(fetches(1));
   daemon.with([&] { stalled = true; });
-  set("1.limit", 300);
-  REQUIRE(reaches("0.limit", 400));
+  // Both, or the end of a glide could overwrite the limit that is set next.
+  REQUIRE((fetches(2) && reaches("0.limit", 400) && reaches("1.limit", 400)));
   set("1.limit", 250);
   REQUIRE(fetches(25));
   CHECK(get("0.limit") == 400);

@@ -73,11 +73,11 @@ TEST_CASE("pymodbus over a socat serial line: ORv3 power supplies and a BBU") {
     {"kind": "orv3", "model": "bbu", "serial": "@", "parity": "none", "timeout": "500 ms", "unit": 64, "store": "bbu:r1"}])",
                   ours)};
 
-  REQUIRE(eventually([&] { return site.read().racks[0].power && site.store("bbu:r1").available; }));
-  CHECK(si(site.read().racks[0].power) == 2000 + 1500.5);
-  CHECK(si(site.store("bbu:r1").power) == Approx(1000));
-  CHECK(si(site.store("bbu:r1").soc) == Approx(0.8));
-  CHECK(si(site.store("bbu:r1").available) == 1);
+  // A server that is starved of CPU answers late, and a serial frame does not say which request it is for.
+  CHECK(eventually([&] { return si(site.read().racks[0].power) == 2000 + 1500.5; }));
+  CHECK(eventually([&] { return si(site.store("bbu:r1").power) == Approx(1000); }));
+  CHECK(eventually([&] { return si(site.store("bbu:r1").soc) == Approx(0.8); }));
+  CHECK(eventually([&] { return si(site.store("bbu:r1").available) == 1; }));
 }
 
 TEST_CASE("a rack has no total while one of its parts has never answered") {
@@ -173,7 +173,7 @@ TEST_CASE_METHOD(BessRig, "a SunSpec BESS is read, with the sign that its entry 
   Harness site{
       at(R"("sensors": [{"kind": "sunspec", "address": "@", "positive": "charging", "store": "bess"}])",
          device.address())};
-  REQUIRE(site.rounds());
+  REQUIRE(eventually([&] { return site.driver().ok(); }));
   CHECK(si(site.store("bess").power) == 1.5e6);
   CHECK(si(site.store("bess").soc) == Approx(0.52));
   CHECK(si(site.store("bess").available) == 1);
@@ -212,7 +212,7 @@ TEST_CASE_METHOD(BessRig, "a set-point goes under the reversion timer, and is wr
   CHECK(writes() == 0);
 
   site->command("bess", {.power = -5_MW});
-  REQUIRE(eventually([&] { return site->driver().enforced == -2_MW; }));
+  REQUIRE(eventually([&] { return site->driver().sent == -2_MW && site->driver().enforced == -2_MW; }));
   CHECK(setpoint() == -2_MW);
   CHECK(site->driver().requested == -5_MW);
 

@@ -71,7 +71,8 @@ TEST_CASE_METHOD(ExporterRig,
          "['@']}]}]\n",
          exporter.address().substr(std::string{"http://"}.size()));
   const Process prometheus{{"prometheus", "--config.file=" + folder.write("config.yml", config),
-                            "--storage.tsdb.path=" + folder.path("data"), "--web.listen-address=" + address}};
+                            "--storage.tsdb.path=" + folder.path("data"), "--web.listen-address=" + address,
+                            "--scrape.discovery-reload-interval=50ms"}};
   Harness site{at(R"x("sensors": [
     {"kind": "prometheus", "address": "@", "interval": "200 ms", "query": "DCGM_FI_DEV_POWER_USAGE{job='gpus'}",
      "label": "Hostname", "hosts": "h[1-2]", "reads": "gpu_power"},
@@ -87,10 +88,7 @@ TEST_CASE_METHOD(ExporterRig,
 
   show("");
   REQUIRE(site.fails_with("0 fresh series", 1));
-  const Time last = site.host(0).gpu_power->at;
-  const long polls = site.driver().polls;
-  REQUIRE(eventually([&] { return site.driver().polls > polls + 1; }));
-  CHECK(site.host(0).gpu_power->at == last);
+  CHECK(eventually([&] { return wire::monotonic_now() - site.host(0).gpu_power->at > 2.5_s; }));
 }
 
 TEST_CASE("the number in a program's output") {
