@@ -34,7 +34,7 @@ class Controller final : public Policy {
   void resume(const Commands& in_force) override { resumed_ = in_force; }
 
   void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) override {
-    if (resumed_) roster_.resume(snapshot, *std::exchange(resumed_, std::nullopt));
+    if (resumed_) take_over(snapshot, *std::exchange(resumed_, std::nullopt));
     status.alerts.clear();
     commands.at = now;
     commands.valid_for = site_.control.valid_for;
@@ -59,6 +59,13 @@ class Controller final : public Policy {
   }
 
  private:
+  void take_over(const Snapshot& snapshot, const Commands& in_force) {
+    racks_.resume(site_, in_force);
+    roster_.resume(snapshot, racks_.unannounced(), in_force);
+    storage_.resume(in_force);
+    for (ZonePlanner& zone : zones_) zone.resume();
+  }
+
   void estimate(const Tick& tick, std::vector<bool>& energized) {
     devices_.find_energized(tick, energized);
     for (DeviceIndex device = 0; device < energized.size(); ++device) {

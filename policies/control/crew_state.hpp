@@ -41,6 +41,8 @@ struct CrewMemory {
   std::optional<Time> resting_since = Time::long_ago();  ///< absent while it draws more than a floor explains
   Watts resting_level;                                   ///< what it draws for as long as it rests
   bool end_noted = false;
+  bool modest = false;  ///< it has been seen to work well under its cap
+  RecentHigh highest_draw;
   RecentLow lowest_floor;  ///< of those that may be in force
   RecentHigh highest_floor;
 };

@@ -52,10 +52,14 @@ void DeviceEstimator::find_energized(const Tick& tick, std::vector<bool>& energi
     const auto meter = tick.fresh(reading.power);
     const bool dark = device != grid_connection && meter && memory_[device].rack_peak > 0_W &&
                       abs(*meter) + abs(views_[device].storage) < meter_noise * memory_[device].rack_peak;
-    // A loss stands until there is word of a return; a return that has gone stale defers to the meter.
-    const bool said_lost = reading.energized && !reading.energized->value;
-    energized[device] = !(said_lost && (!meter || dark || tick.fresh(reading.energized))) &&
-                        (!dark || tick.fresh(reading.energized).value_or(false));
+    if (const auto said = tick.fresh(reading.energized)) {
+      energized[device] = *said;
+    } else if (meter) {
+      energized[device] = !dark;
+    } else {
+      // A loss stands until there is word of a return.
+      energized[device] = !reading.energized || reading.energized->value;
+    }
   }
 }
 

@@ -61,7 +61,7 @@ class DeviceEstimator {
 
   void add_up(const Tick& tick, const Ledger& ledger, const RackEstimator& racks);
   std::optional<Watts> believable_meter(const Tick& tick, DeviceIndex device);
-  void learn(const Tick& tick, DeviceIndex device, Watts outside_racks);
+  void learn(const Tick& tick, DeviceIndex device, Watts assumed);
   void conclude(const Tick& tick, DeviceIndex device, Watts outside_racks);
   void doubt_unmetered(const Tick& tick, const RackEstimator& racks);
 

@@ -79,6 +79,16 @@ RackEstimator::RackEstimator(const Site& site)
   for (const Rack& rack : site.racks) views_.push_back({.other = site.platforms[rack.platform].other_load});
 }
 
+void RackEstimator::resume(const Site& site, const Commands& in_force) {
+  // Free GPUs hold their lowest or highest cap. Jobs clear this mark, so it stays only on unannounced work.
+  for (RackIndex rack = 0; rack < std::min(unannounced_.size(), in_force.racks.size()); ++rack) {
+    const GpuCommand& command = in_force.racks[rack].gpu;
+    const Platform& platform = site.platform_of(rack);
+    unannounced_[rack] =
+        command.floor == 0_W && command.cap > platform.gpu_min_cap && command.cap < platform.gpu_max_cap;
+  }
+}
+
 void RackEstimator::update(const Tick& tick, const Ledger& ledger,
                            const std::vector<Calibration>& calibrations) {
   draws_.assign(tick.layout.slots.size(), std::nullopt);
@@ -89,6 +99,8 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
   }
   for (RackIndex rack = 0; rack < views_.size(); ++rack) {
     RackView& view = views_[rack];
+    if (!jobless(tick.layout.crews[tick.layout.slots[tick.layout.first_slot[rack]].crew].tenancy))
+      unannounced_[rack] = false;
     const GpuBounds gpus{tick, ledger, rack};
     view.read = believable_reading(tick, rack);
     if (!view.read) {
@@ -122,9 +134,12 @@ std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackInd
   if (reading && view.derived) reading->value += view.other;
 
   view.silent = view.heard && !reading;
-  if (view.silent) tick.alert(AlertKind::rack_silent, rack);
+  // Where other racks report, one that never has is missed too.
+  const bool missed = !reading && first_heard_ && tick.now - *first_heard_ > tick.control().stale_after;
+  if (view.silent || missed) tick.alert(AlertKind::rack_silent, rack);
   if (!reading) return std::nullopt;
   view.heard = true;
+  if (!first_heard_) first_heard_ = tick.now;
   const Watts load = reading->value + stored_[rack];
   if (reading->value < 0_W || load > 2 * platform.peak_power()) {
     tick.alert(AlertKind::rack_implausible, rack);
@@ -156,7 +171,8 @@ void RackEstimator::learn_other_load(const Tick& tick, RackIndex rack, Watts loa
   const Watts at_caps = load - gpus.high;
   if (at_caps > other + surplus_share * load && !contradicted) other = at_caps;
 
-  const bool near_caps = load - gpus.low > least - noise && !(gpus.busy == gpus.idle && !unannounced_[rack]);
+  const bool has_work = gpus.busy > gpus.idle || unannounced_[rack];
+  const bool near_caps = has_work && load - gpus.low > least - noise;
   memory.samples_at_caps = near_caps ? std::min(memory.samples_at_caps + 1, 100) : 0;
   const Watts if_idle = load - gpus.idle;
   if (const Reading<Watts> gpu_power = gpu_power_of(tick, rack);
@@ -202,7 +218,6 @@ void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger,
   const std::size_t index = tick.layout.first_slot[rack];
   const Slot& slot = tick.layout.slots[index];
   if (!jobless(tick.layout.crews[slot.crew].tenancy)) {
-    unannounced_[rack] = false;
     memory.doubted = 0_s;
     return;
   }

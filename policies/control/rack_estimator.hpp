@@ -35,6 +35,8 @@ class RackEstimator {
  public:
   explicit RackEstimator(const Site& site);
 
+  void resume(const Site& site, const Commands& in_force);
+
   /// `calibrations` is by feed group.
   void update(const Tick& tick, const Ledger& ledger, const std::vector<Calibration>& calibrations);
 
@@ -67,6 +69,7 @@ class RackEstimator {
   void look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
                             const GpuBounds& gpus);
 
+  std::optional<Time> first_heard_;  ///< of any rack
   std::vector<RackView> views_;
   std::vector<Memory> memory_;
   std::vector<bool> unannounced_;

@@ -91,8 +91,9 @@ void Roster::carry_memories(const Layout& before, const std::vector<Job>& jobs,
   memories_ = std::move(memories);
 }
 
-void Roster::resume(const Snapshot& snapshot, const Commands& in_force) {
-  follow(snapshot, energized_, unannounced_);
+void Roster::resume(const Snapshot& snapshot, const std::vector<bool>& unannounced,
+                    const Commands& in_force) {
+  follow(snapshot, energized_, unannounced);
   ledger_.resume(layout_, in_force);
   Job orphans;
   for (std::size_t slot = 0; slot < layout_.slots.size(); ++slot) {
@@ -102,7 +103,7 @@ void Roster::resume(const Snapshot& snapshot, const Commands& in_force) {
   }
   if (orphans.racks.empty()) return;
   ended_ = {orphans};
-  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_));
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_, unannounced_));
   ledger_.follow(site_, before, layout_);
   memories_.assign(layout_.crews.size(), {});
 }

@@ -19,7 +19,7 @@ class Roster {
 
   /// Takes over the commands of an earlier run. Floors on racks of no job are brought down as an ended job's
   /// are.
-  void resume(const Snapshot& snapshot, const Commands& in_force);
+  void resume(const Snapshot& snapshot, const std::vector<bool>& unannounced, const Commands& in_force);
 
   /// Starts each crew's state for this step from the ledger and the readings.
   void survey(const Tick& tick, const RackEstimator& racks);

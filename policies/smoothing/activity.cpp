@@ -22,12 +22,24 @@ void track_rest(const Tick& tick, const Crew& crew, const CrewState& state, Watt
   if (memory.resting_since) {
     memory.resting_level = std::clamp(std::min(memory.resting_level, level + slack / 2), crew.idle, floor);
     if (level <= memory.resting_level + slack) return;
+    // If a falling floor has uncovered work, the job may have been working under it all along.
+    if (memory.has_worked && state.floor > 0_W && tick.now - *memory.resting_since >= patience)
+      memory.modest = true;
     memory.resting_since.reset();
     memory.has_worked = true;
   } else if (level < state.low - slack && level < floor + slack / 2) {
     memory.resting_since = tick.now;
     memory.resting_level = floor;
   }
+}
+
+// A floor must stay near the cap, so a high cap on a job that draws little would only burn energy.
+void hold_near_draw(const Tick& tick, const Crew& crew, CrewMemory& memory, Member& member) {
+  memory.highest_draw.add(member.level, tick.now + patience);
+  const Watts enough = memory.highest_draw.best(tick.now, member.level) + 3 * discernible(crew);
+  member.target = std::min(member.target, std::max(enough, member.cap));
+  member.next = std::min(member.next, std::max(enough, member.cap));
+  memory.modest = member.level < member.low - discernible(crew);
 }
 
 Member::Role role_of(const Tick& tick, std::size_t crew, const CrewMemory& memory) {
@@ -54,7 +66,7 @@ void assess(const Tick& tick, const CrewState& state, Watts level, CrewMemory& m
   member.role = role_of(tick, member.crew, memory);
   const Watts lowest_floor = memory.lowest_floor.best(tick.now, state.floor);
   // A GPU at rest draws exactly its floor or its idle power, which is better known than any reading.
-  if (!member.working() && level > lowest_floor - discernible(crew) && lowest_floor > 0_W &&
+  if (!member.working() && level > (crew.idle + lowest_floor) / 2 && lowest_floor > 0_W &&
       member.role != Member::Role::unstarted) {
     level = std::max(crew.idle, lowest_floor);
   } else if (!member.working() && level < crew.idle + discernible(crew) / 2) {
@@ -75,6 +87,7 @@ void assess(const Tick& tick, const CrewState& state, Watts level, CrewMemory& m
             .next = state.next,
             .floor = state.floor,
             .urgent = state.urgent};
+  if (member.working() && memory.modest) hold_near_draw(tick, crew, memory, member);
 }
 
 }  // namespace dimmer::policies

@@ -61,10 +61,10 @@ Cover Bess::cover(const Handover& handover) const {
                                            handover.fall_delay))};
 }
 
-bool Bess::has_energy_to_spare(const Handover& handover, Watts swing) const {
+bool Bess::is_ample_for(const Handover& handover, Watts swing) const {
   constexpr double swings = 4;
-  return store_->energy * (1 - store_->reserve) >
-         swings * energy_for(swing, handover.ramp, handover.rise_delay);
+  return store_->power >= swing && store_->energy * (1 - store_->reserve) >
+                                       swings * energy_for(swing, handover.ramp, handover.rise_delay);
 }
 
 double Bess::aim(const Handover& handover, Cover needed) const {

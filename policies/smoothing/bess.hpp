@@ -39,7 +39,8 @@ class Bess {
   Watts power() const { return power_.value_or(0_W); }
 
   Cover cover(const Handover& handover) const;
-  bool has_energy_to_spare(const Handover& handover, Watts swing) const;
+  /// It could carry a step of `swing` alone, several times over, so it has no need to hurry.
+  bool is_ample_for(const Handover& handover, Watts swing) const;
 
   /// The charge to aim at: the site's choice, moved as far as it takes to have `needed` covered.
   double aim(const Handover& handover, Cover needed) const;

@@ -76,6 +76,15 @@ void Corridor::retract(Time since, Watts amount) {
   for (Tracked& tracked : rules_) tracked.promised_high.revise_after(since + tracked.rule.span, -amount);
 }
 
+void Corridor::spend_rise(Watts level, Time now) {
+  for (Tracked& tracked : rules_) tracked.observed_low.add(level - tracked.rule.up, now + tracked.rule.span);
+}
+
+void Corridor::spend_fall(Watts level, Time now) {
+  for (Tracked& tracked : rules_)
+    tracked.observed_high.add(level + tracked.rule.down, now + tracked.rule.span);
+}
+
 void Corridor::observe(Band band, Time now) {
   for (Tracked& tracked : rules_) {
     tracked.observed_low.add(band.low, now + period_ + tracked.rule.span);

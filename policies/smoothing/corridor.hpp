@@ -25,6 +25,10 @@ class Corridor {
   void promise_at_least(Watts low, Time now);
   /// Takes `amount` off the upper bounds promised after `since`: the load has proved not to have used it.
   void retract(Time since, Watts amount);
+  /// For a past that is not known: takes every rule's allowance to rise, or to fall, as spent on reaching
+  /// `level`.
+  void spend_rise(Watts level, Time now);
+  void spend_fall(Watts level, Time now);
   /// Bounds that are known to hold now.
   void observe(Band band, Time now);
 

@@ -14,6 +14,7 @@ constexpr double steering_share = 0.25;
 constexpr double ignored_error = 0.01;
 /// Of the rules' sustained rate: the pace of a battery that has the energy to be gentle.
 constexpr double gentle_share = 0.75;
+constexpr double haste = 0.7;
 
 Band within(Band band, Band open) {
   if (open.low > open.high)
@@ -45,11 +46,13 @@ Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handov
   const Watts push = deadband * std::clamp(bess.error_from(aim) / ignored_error, -1.0, 1.0);
   Watts centre =
       mean + push + std::clamp(bess.steering(aim), -steering_share * width, steering_share * width);
-  if (centre_ && bess.has_energy_to_spare(handover, reach.high - reach.low)) {
+  if (centre_ && bess.is_ample_for(handover, reach.high - reach.low - width / 4)) {
     const Watts step = gentle_share * handover.ramp * tick.elapsed;
     centre = std::clamp(centre, *centre_ - step, *centre_ + step);
   }
-  centre = std::clamp(centre, load - cover.rise, load + cover.fall);
+  // A fall that could fill it is followed early, since nothing can make up for that later.
+  const bool short_of_room = cover.fall < bess.store().power;
+  centre = std::clamp(centre, load - cover.rise, load + (short_of_room ? haste : 1) * cover.fall);
 
   Band band{centre - deadband, centre + deadband};
   band.high = std::clamp(reach.high - cover.rise, band.high, band.low + width);
@@ -84,7 +87,7 @@ void Follower::issue(const Tick& tick, Band band, StoreCommand& command) {
 }
 
 Watts Follower::asked(const Tick& tick, Watts load) {
-  if (!band_ || tick.now - *since_ <= tick.control().reaction) return 0_W;
+  if (!since_ || tick.now - *since_ <= tick.control().reaction) return 0_W;
   return load - std::clamp(load, lowest_.best(tick.now, band_->low), highest_.best(tick.now, band_->high));
 }
 

@@ -21,6 +21,9 @@ class Follower {
     bool quiet = false;  ///< a rule counts every swing, however small
   };
 
+  /// The band that an earlier run left in force.
+  void resume(Band band) { band_ = band; }
+
   /// Keeps the mean of the load, also while the BESS is out of use.
   void observe(const Tick& tick, Watts load);
 
@@ -42,7 +45,7 @@ class Follower {
     return since_ && tick.now - *since_ >= tick.control().reaction - tick.control().period;
   }
   const std::optional<Band>& band() const { return band_; }
-  Watts mean_load() const { return mean_load_.value_or(0_W); }
+  Watts mean_load() const { return mean_load_.value_or(band_ ? (band_->low + band_->high) / 2 : 0_W); }
 
  private:
   std::optional<Watts> mean_load_;

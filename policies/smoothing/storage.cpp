@@ -23,6 +23,16 @@ Storage::Storage(const Site& site) : place_(site.stores.size()), followed_(site.
   shaving_glide_ = std::max(shaving_glide_, 1_min);
 }
 
+void Storage::resume(const Commands& in_force) {
+  for (Unit& unit : units_) {
+    if (unit.index >= in_force.stores.size()) continue;
+    const StoreCommand& command = in_force.stores[unit.index];
+    unit.set_point = command.power.value_or(0_W);
+    if (const auto target = command.grid_target)
+      unit.follower.resume({*target - command.deadband, *target + command.deadband});
+  }
+}
+
 void Storage::read(const Tick& tick) {
   for (Unit& unit : units_) followed_[unit.bess.store().device] = false;
   for (Unit& unit : units_) {

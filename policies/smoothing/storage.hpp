@@ -28,6 +28,8 @@ class Storage {
 
   explicit Storage(const Site& site);
 
+  void resume(const Commands& in_force);
+
   /// Before the budgets are set.
   void read(const Tick& tick);
   Watts shaving_of(StoreIndex store) const { return units_[place_[store]].shaving; }

@@ -43,8 +43,8 @@ void ZonePlanner::enrol(const Layout& layout, const Targets& targets) {
 void ZonePlanner::plan(const Workbench& bench) {
   load_.measure(bench, zone_, corridor_.width(), envelope_);
   // Until the first reading, the corridor holds only guesses.
-  if (load_.grid() && !std::exchange(measured_once_, true))
-    corridor_ = Corridor{bench.tick.site, zone_.share};
+  if (bench.tick.first || (load_.grid() && !measured_once_)) start_corridor(bench);
+  measured_once_ = measured_once_ || load_.grid();
   note_ended_jobs(bench);
   const Seconds wait = last_band_ ? corridor_.wait_to_fall(last_band_->low, bench.tick.now) : 0_s;
   handover_.fall_delay = 2 * bench.tick.control().reaction + wait;
@@ -54,8 +54,9 @@ void ZonePlanner::plan(const Workbench& bench) {
       .shift = survey_set_points(bench, zone_.set_points, handover_, shift_step_share * corridor_.width())};
   choose_band(bench, plan);
   pace_caps(bench, plan);
+  const Watts held_up = envelope_.lowest_assured();
   choose_floors(plan);
-  const Watts shift = choose_shift(plan);
+  const Watts shift = choose_shift(plan, held_up - envelope_.lowest_assured());
   command_set_points(bench, zone_.set_points, handover_, plan.shift, shift);
 
   report(bench.tick, plan);
@@ -79,6 +80,28 @@ void ZonePlanner::hold(const Workbench& bench) {
   }
   if (last_band_) corridor_.observe(*last_band_, bench.tick.now);
   room_to_start_ = 0_W;
+}
+
+// A restart loses the past. If a ramp was under way, its allowance may just have been spent.
+void ZonePlanner::start_corridor(const Workbench& bench) {
+  corridor_ = Corridor{bench.tick.site, zone_.share};
+  if (!resumed_) return;
+  const std::vector<Member>& members = envelope_.members();
+  Band held{load_.base() + envelope_.lowest_assured(),
+            load_.base() + envelope_.highest([](const Member& m) { return m.cap; })};
+  bool falling = std::ranges::any_of(members, &Member::winding_down);
+  bool rising = std::ranges::any_of(members, [](const Member& m) { return m.working() && m.next > m.cap; });
+  for (const StoreIndex store : zone_.followers) {
+    const Storage::Unit& unit = bench.storage[store];
+    if (!unit.bess.usable() || !unit.follower.band()) continue;
+    held = *unit.follower.band();
+    falling = unit.bess.power() < -negligible_share * corridor_.width();
+    rising = unit.bess.power() > negligible_share * corridor_.width();
+    corridor_.observe(held, bench.tick.now - bench.tick.control().period);
+    break;
+  }
+  if (falling) corridor_.spend_fall(held.low, bench.tick.now);
+  if (rising) corridor_.spend_rise(held.high, bench.tick.now);
 }
 
 // Once a job is known to have ended, its rest was no trough: it has not been near its cap since.
@@ -212,9 +235,14 @@ void ZonePlanner::choose_floors(const Plan& plan) {
   wind_down(envelope_, for_resting);
 }
 
-Watts ZonePlanner::choose_shift(const Plan& plan) const {
-  const Watts most = envelope_.lowest_assured() - plan.least(0_W);
-  const Watts least = envelope_.highest_next() - plan.most(0_W);
+// Set-points go with the caps' rise and the floors' `fall` where the band is full, and else return to rest.
+// The clearance that the band keeps from the corridor only slows them; it never pushes them.
+Watts ZonePlanner::choose_shift(const Plan& plan, Watts fall) const {
+  const Watts rise = envelope_.highest_next() - envelope_.highest([](const Member& m) { return m.cap; });
+  const Watts clear_above = envelope_.highest_next() - plan.most(0_W);
+  const Watts clear_below = envelope_.lowest_assured() - plan.least(0_W);
+  const Watts least = std::min(clear_above, plan.shift.now + std::max(0_W, rise));
+  const Watts most = std::max(clear_below, plan.shift.now - std::max(0_W, fall));
   return std::clamp(std::max(least, std::min(most, plan.shift.resting)), plan.shift.next.low,
                     plan.shift.next.high);
 }

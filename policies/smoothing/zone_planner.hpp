@@ -15,6 +15,9 @@ class ZonePlanner {
  public:
   ZonePlanner(const Site& site, Zone zone);
 
+  /// Before the first step, if an earlier run has left commands in force.
+  void resume() { resumed_ = true; }
+
   /// After a change of layout.
   void enrol(const Layout& layout, const Targets& targets);
 
@@ -44,13 +47,14 @@ class ZonePlanner {
     Watts shift_to_undo() const { return follower != nullptr ? 0_W : abs(shift.now - shift.resting); }
   };
 
+  void start_corridor(const Workbench& bench);
   void note_ended_jobs(const Workbench& bench);
   void choose_band(const Workbench& bench, Plan& plan);
   void pace_caps(const Workbench& bench, const Plan& plan);
   Watts admit_waiting(const Workbench& bench, const Plan& plan, Watts room);
   Watts still_to_move(const Plan& plan) const;
   void choose_floors(const Plan& plan);
-  Watts choose_shift(const Plan& plan) const;
+  Watts choose_shift(const Plan& plan, Watts fall) const;
   void remember(const Tick& tick, const Plan& plan, Watts shift);
   void report(const Tick& tick, const Plan& plan) const;
   void hand_back(const Workbench& bench);
@@ -61,6 +65,7 @@ class ZonePlanner {
   bool quiet_ = false;
   Envelope envelope_;
   ZoneLoad load_;
+  bool resumed_ = false;
   bool measured_once_ = false;
   std::optional<Band> last_band_;
   Watts room_to_start_;

@@ -72,6 +72,19 @@ TEST_CASE("caps and floors alone meet the rules, whatever is measured") {
   CHECK_FALSE(loop.alerted(AlertKind::rules_unmet));
 }
 
+TEST_CASE("a job that works far under its cap is not held up by a floor, and gets its cap back") {
+  const ClosedLoop loop =
+      Campus{
+          .jobs = R"({"id": "big", "racks": "r[01-52]", "gpus_per_rack": 64, "workload": "steady"})",
+          .events =
+              R"({"at": "1 min", "kind": "demand", "job": "big", "demand": 0.5}, {"at": "18 min", "kind": "demand", "job": "big", "demand": 1})"}
+          .run();
+  CAPTURE_RULES(loop);
+  CHECK(loop.within_rules());
+  for (std::size_t second = 400; second < 1080; ++second) REQUIRE(loop.at(second).racks[0].floor < 720_W);
+  CHECK(loop.cap(0, 1250) > 1380);
+}
+
 TEST_CASE("floors make up for a BESS that is too small, too slow or on one hall only") {
   const std::string storage =
       GENERATE_COPY(bess("b", "site", R"("power": "1 MW", "energy": "1 MWh")"),

@@ -31,9 +31,12 @@ def speed(cap):
 class Daemon:
     def __init__(self, site):
         self.folder = tempfile.TemporaryDirectory()
-        path = os.path.join(self.folder.name, "site.json")
-        with open(path, "w") as file:
+        with open(os.path.join(self.folder.name, "site.json"), "w") as file:
             json.dump(site, file)
+        self.start()
+
+    def start(self):
+        path = os.path.join(self.folder.name, "site.json")
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             port = probe.getsockname()[1]
@@ -63,10 +66,13 @@ class Daemon:
         text = reply.read()
         return reply.status, json.loads(text) if text.startswith(b"{") else None
 
-    def close(self):
+    def kill(self):
         self.connection.close()
         self.process.kill()
         self.process.wait()
+
+    def close(self):
+        self.kill()
         self.folder.cleanup()
 
 

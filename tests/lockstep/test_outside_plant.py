@@ -134,6 +134,26 @@ class OutsidePlant(unittest.TestCase):
         self.assertLessEqual(swings[1], 10e6)
         return throughput, overhead
 
+    def test_restarts_in_the_middle_of_ramps_keep_the_rules(self):
+        for bess in (None, (4e6, 3.6e9)):
+            devices = {"site": (None, 8e6, 2e5)}
+            plant = self.start(devices, {f"r{i:02}": "site" for i in range(52)}, ["2MW/60s", "1MW/5s"], bess)
+            plant.run(20)
+            job = plant.add(Job("big", list(plant.racks), gpus=64, demand=lambda t: MAX_CAP if t < 300 else None))
+            for seconds in (30, 70, 185, 20, 100):
+                plant.run(seconds)
+                if plant.t == 305:
+                    plant.daemon.call("DELETE", "/v1/jobs/big")
+                    plant.run(15)
+                plant.daemon.kill()
+                plant.daemon.start()
+            plant.run(150)
+            self.show(f"swings {plant.worst_swing(60) / 1e6:.2f} and {plant.worst_swing(5) / 1e6:.2f} MW")
+            self.assertEqual(job.caps[270], MAX_CAP)
+            self.assertLess(job.held, IDLE)
+            self.assertLessEqual(plant.worst_swing(60), 2e6)
+            self.assertLessEqual(plant.worst_swing(5), 1e6)
+
     def test_a_large_job_is_smoothed_by_a_bess(self):
         throughput, overhead = self.swing(bess=(40e6, 36e9))
         self.assertGreaterEqual(throughput, 0.99)

@@ -1,0 +1,161 @@
+// The controller's step by itself, for what the plant does not model.
+#include <algorithm>
+#include <functional>
+
+#include "model/explain.hpp"
+#include "policies/admission.hpp"
+#include "policies/policy.hpp"
+#include "tests/support/catch.hpp"
+
+namespace dimmer::test {
+namespace {
+
+/// Four racks of two hosts with five GPUs each. A rack takes 4 kW at minimum caps and 12 kW at full ones.
+struct Bench {
+  explicit Bench(Watts limit) {
+    site.platforms.push_back({.name = "round",
+                              .hosts = 2,
+                              .gpus_per_host = 5,
+                              .gpu_idle = 100_W,
+                              .gpu_min_cap = 200_W,
+                              .gpu_max_cap = 1000_W,
+                              .other_load = 2_kW});
+    site.devices.push_back({.id = "site", .limit = limit});
+    for (int n = 1; n <= 4; ++n) site.add_rack({.id = "r" + std::to_string(n)});
+    site.control.margin = 0;
+    snapshot = Snapshot{site};
+    controller = policies::make_controller(site);
+  }
+
+  void set_jobs(std::vector<Job> jobs) {
+    snapshot.jobs = std::move(jobs);
+    ++snapshot.jobs_version;
+  }
+
+  /// `sense` fills in the readings of each step.
+  void run(int steps, const std::function<void()>& sense = [] {}) {
+    for (int step = 0; step < steps; ++step) {
+      now += 1_s;
+      sense();
+      controller->step(snapshot, now, commands, status);
+    }
+  }
+
+  Watts cap(RackIndex rack) const { return commands.racks[rack].gpu.cap; }
+  bool alerted(AlertKind kind) const { return std::ranges::count(status.alerts, kind, &Alert::kind) > 0; }
+
+  Site site;
+  Snapshot snapshot;
+  std::unique_ptr<policies::Policy> controller;
+  Commands commands;
+  Status status;
+  Time now;
+};
+
+const Job on_all{.id = "all", .racks = {0, 1, 2, 3}};
+
+}  // namespace
+
+TEST_CASE("without any reading, caps are safe by the nameplates, and say why") {
+  Bench bench{32_kW};
+  bench.set_jobs({on_all});
+  bench.run(1);
+  CHECK(bench.cap(0) == 600_W);
+  CHECK(bench.commands.racks[0].gpu.safe_cap == 600_W);
+  CHECK(explain_cap(bench.site, bench.status, 0) == "capped at 600 W to keep site within 32 kW");
+}
+
+TEST_CASE("free GPUs keep their highest cap only where power is not short") {
+  const Watts limit = GENERATE(48_kW, 47_kW);
+  Bench bench{limit};
+  bench.run(1);
+  CHECK(bench.cap(0) == (limit == 48_kW ? 1000_W : 200_W));
+}
+
+TEST_CASE("a job's first cap is in the first commands after its admission") {
+  Bench bench{32_kW};
+  bench.run(10);
+  const Job job{.id = "half", .racks = {0, 1}};
+  REQUIRE(policies::consider(bench.site, bench.status.headroom, job).granted());
+  bench.set_jobs({job});
+  bench.run(1);
+  CHECK(bench.cap(0) == 1000_W);
+}
+
+TEST_CASE("jobs on one rack get their own caps, and a shared host that of its most important job") {
+  Bench bench{21_kW};
+  bench.set_jobs({{.id = "guest", .hosts = {1}, .shared = true},
+                  {.id = "low", .hosts = {0}},
+                  {.id = "high", .hosts = {1}, .shared = true, .priority = 1}});
+  bench.run(1);
+  CHECK(bench.commands.racks[0].of_host(1).cap == 1000_W);
+  CHECK(bench.commands.racks[0].of_host(0).cap == 400_W);
+  CHECK(bench.status.jobs[0].cap == 1000_W);
+  CHECK(bench.status.jobs[0].cause == CapCause::shared_host);
+}
+
+TEST_CASE("a job waits while neighbours are dimmed for its lowest cap") {
+  Bench bench{32_kW};
+  const Job running{.id = "running", .racks = {0, 1}};
+  Job newcomer{.id = "new", .racks = {2, 3}, .min_cap = 500_W};
+  bench.set_jobs({running});
+  bench.run(10);
+  REQUIRE(policies::consider(bench.site, bench.status.headroom, newcomer).shortfall.si() ==
+          Approx(6000).margin(2));
+  newcomer.waiting = true;
+  bench.set_jobs({running, newcomer});
+  bench.run(30);  // the neighbours have 300 W to fall, and that must then act
+  CHECK_FALSE(policies::consider(bench.site, bench.status.headroom, newcomer).granted());
+  bench.run(5);
+  CHECK(policies::consider(bench.site, bench.status.headroom, newcomer).granted());
+  CHECK(bench.cap(0) == 700_W);
+  CHECK(bench.cap(2) == 500_W);
+}
+
+TEST_CASE("a pin holds against priority, and gives way to a limit") {
+  Bench bench{32_kW};
+  bench.set_jobs({{.id = "pinned", .racks = {0, 1}, .pinned_cap = 900_W},
+                  {.id = "high", .racks = {2, 3}, .priority = 9}});
+  bench.run(1);
+  CHECK(bench.cap(0) == 900_W);
+  CHECK(bench.cap(2) == 300_W);
+  bench.snapshot.limits.push_back({.power = 24_kW, .from = bench.now, .emergency = true});
+  bench.run(1);
+  CHECK(bench.cap(0) == 600_W);
+  CHECK(bench.alerted(AlertKind::job_cap_yielded));
+}
+
+TEST_CASE("a release, and a restart on a roomier site, lift caps only within the slew") {
+  Bench bench{32_kW};
+  bench.set_jobs({on_all});
+  bench.run(5);
+  Bench restarted{48_kW};
+  restarted.set_jobs({on_all});
+  restarted.controller->resume(bench.commands);
+  bench.snapshot.release = true;
+  for (Bench* lifted : {&bench, &restarted}) {
+    lifted->run(3);
+    CHECK(lifted->cap(0) == 660_W);
+  }
+}
+
+TEST_CASE("the worst phase binds") {
+  Bench bench{40_kW};
+  bench.set_jobs({on_all});
+  bench.run(120, [&] {
+    const Watts load = 8_kW + 40 * (bench.commands.racks.empty() ? 600_W : bench.cap(0));
+    bench.snapshot.devices[0].power = {load, bench.now};
+    bench.snapshot.devices[0].worst_phase = {load / 3 * 1.25, bench.now};
+  });
+  CHECK(bench.cap(0).si() == Approx(600).margin(3));
+}
+
+TEST_CASE("a rack that has never reported is missed once others do") {
+  Bench bench{48_kW};
+  bench.run(20);
+  CHECK_FALSE(bench.alerted(AlertKind::rack_silent));
+  bench.run(20, [&] { bench.snapshot.racks[0].power = {3_kW, bench.now}; });
+  CHECK(std::ranges::count(bench.status.alerts, AlertKind::rack_silent, &Alert::kind) == 3);
+}
+
+}  // namespace dimmer::test
