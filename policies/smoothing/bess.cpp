@@ -13,6 +13,7 @@ constexpr double least_swing_room = 0.15;
 constexpr double kept_for_smoothing = 0.25;
 constexpr Seconds steering_time = 5_min;
 constexpr double steering_share = 0.25;  ///< of its power
+constexpr double ramps_in_a_row = 2.5;
 constexpr double probe_share = 0.02;
 constexpr int failures_to_distrust = 3;
 
@@ -34,6 +35,7 @@ void Bess::read(const Tick& tick, StoreIndex index) {
   soc_ = tick.fresh(reading.soc);
   power_ = tick.fresh(reading.power);
   if (soc_ && (*soc_ < 0 || *soc_ > 1 || !tick.fresh(reading.available).value_or(true))) soc_.reset();
+  if (soc_) rested_soc_ = std::clamp(*soc_, rested_soc_, std::max(rested_soc_, store_->target_soc));
   if (!usable()) tick.alert(AlertKind::store_unavailable, index);
 }
 
@@ -56,7 +58,14 @@ Joules Bess::deliverable(double above) const {
 
 Cover Bess::cover(const Handover& handover) const {
   if (!usable()) return {};
-  return {std::min(store_->power, step_for(deliverable(store_->reserve), handover.ramp, handover.rise_delay)),
+  // Smoothing borrows energy for a ramp and gives it back. It must not live off the charge of a large
+  // battery.
+  const double working_range =
+      ramps_in_a_row * energy_for(store_->power, handover.ramp, handover.rise_delay) / store_->energy;
+  const double lowest = store_->peak_shaving
+                            ? store_->reserve
+                            : std::max(store_->reserve, rested_soc_ - working_range - end_clearance);
+  return {std::min(store_->power, step_for(deliverable(lowest), handover.ramp, handover.rise_delay)),
           std::min(store_->power, step_for((1 - end_clearance - *soc_) * store_->energy, handover.ramp,
                                            handover.fall_delay))};
 }

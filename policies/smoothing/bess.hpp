@@ -59,6 +59,7 @@ class Bess {
   const Store* store_;
   std::optional<double> soc_;
   std::optional<Watts> power_;
+  double rested_soc_ = 0;  ///< the highest charge that it has had, up to its target
   int failures_ = 0;
   bool unresponsive_ = false;
 };
