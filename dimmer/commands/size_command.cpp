@@ -125,7 +125,12 @@ Json answer_json(const Answer& answer) {
 std::string verdict_text(const Answer& answer) {
   if (!answer.size)
     return "No BESS passes, up to twice the trace's peak with ten minutes of that peak. With the largest:\n";
-  if (answer.size->power == 0_W) return "No BESS is needed.\n";
+  if (answer.size->power == 0_W) {
+    const bool assessed = run::exit_status(answer.results) == cli::Exit::done;
+    return assessed
+               ? "No BESS is needed.\n"
+               : "Nothing is broken without a BESS, but this trace cannot show whether every rule holds.\n";
+  }
   return fmt::format(
       "The smallest BESS is {} and {} (--bess {}).\nWith a quarter less power or energy, the replay does not "
       "pass.\n",

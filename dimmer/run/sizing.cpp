@@ -1,4 +1,4 @@
-// A search halves a size until it fails, then bisects. A larger BESS is nearly always better, but the
+// A search halves a size until it keeps failing, then bisects. A larger BESS is nearly always better, but the
 // controller promises no such thing, so each answer is checked against a quarter less and sought again from
 // there if that passes too.
 #include "dimmer/run/sizing.hpp"
@@ -14,6 +14,7 @@ namespace {
 using scenario::BessSize;
 
 constexpr Seconds ample_time = 10_min;
+constexpr int misses_to_stop = 4;
 constexpr double quarter_less = 0.75;
 constexpr double bisected_to = 1.02;
 /// Off the very edge, so that a slightly different figure passes too.
@@ -33,11 +34,14 @@ Q least_passing(Q high, Passes passes) {
   const Q smallest = high * negligible;
   const Q largest = high;
   for (;;) {
-    Q low = rounded_up(high / 2);
-    for (; passes(low); low = rounded_up(high / 2)) {
-      high = low;
+    Q probe = high;
+    for (int misses = 0; misses < misses_to_stop;) {
+      probe = rounded_up(probe / 2);
+      misses = passes(probe) ? 0 : misses + 1;
+      if (misses == 0) high = probe;
       if (high < smallest) return high;
     }
+    Q low = rounded_up(high / 2);
     while (high / low > bisected_to) {
       const Q middle = rounded_up(low * std::sqrt(high / low));
       if (middle >= high) break;
