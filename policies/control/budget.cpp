@@ -116,6 +116,7 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
   const Watts room = budget.limit + shaving - taken;
   watch.guard.observe(tick.now, tick.elapsed,
                       {.load = view.load - budget.limit - shaving,
+                       .measured = view.meter || view.racks_read,
                        .unused = view.unused,
                        .recalled = recalled_[device],
                        .depth = std::max(room - budget.least, budget.margin()),

@@ -206,7 +206,9 @@ void DeviceEstimator::conclude(const Tick& tick, DeviceIndex device, Watts outsi
   const Watts rack_charging = std::max(0_W, sums_.bess[device] - view.storage);
   view.lendable = view.unused = sums_.unused[device];
   view.surprise = 0_W;
-  view.load = worst - view.unused + sums_.charging[device];
+  view.load = worst - view.unused;
+  if (view.racks_read) view.load = std::min(view.load, view.expected + view.storage);
+  view.load += sums_.charging[device];
   if (view.meter) {
     const Watts metered = *view.meter + view.storage;
     if (tick.prompt(tick.snapshot.devices[device].power)) view.lendable += sums_.lendable[device];

@@ -29,9 +29,11 @@ void WindowGuard::restart(Time now) {
 }
 
 void WindowGuard::observe(Time now, Seconds elapsed, const Observation& observation) {
-  const auto& [load, unused, recalled, depth, useful] = observation;
+  const auto& [load, measured, unused, recalled, depth, useful] = observation;
+  // At the very start the caps in force are unknown, so only an overload that was measured is paid back.
+  started_ = std::min(started_, now);
+  const bool judged = now - restarted_ > reaction_ || (measured && restarted_ == started_);
   // No more credit is taken for a quiet moment than could be paid back when it leaves the window.
-  const bool judged = now - restarted_ > reaction_;
   seen_.add(judged ? std::max(load, -depth) : 0_W, elapsed);
   unused_.add(unused, elapsed);
   const Watts repayable = share_ > 0 ? lent_share * depth * (seen_span_ / reaction_) : 0_W;

@@ -20,6 +20,7 @@ class WindowGuard {
 
   struct Observation {
     Watts load;
+    bool measured = false;  ///< else `load` is the most that it could be
     Watts unused;
     Watts recalled;  ///< the part of `unused` that jobs are about to need
     Watts depth;     ///< how far under the limit minimum caps could bring the load
@@ -45,6 +46,7 @@ class WindowGuard {
   RecentEnergy unused_;
   RecentEnergy blind_;
   RecentLow offers_;
+  Time started_ = Time::never();
   Time restarted_ = Time::long_ago();
   Watts loan_;
 };

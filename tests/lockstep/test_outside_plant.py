@@ -46,6 +46,15 @@ class OutsidePlant(unittest.TestCase):
                     self.assertGreater(share, 0.99)
                     self.assertLessEqual(plant.worst_overload(), 1)
 
+    def test_jobs_that_start_before_the_first_commands_break_no_window(self):
+        plant = self.hall(site=4.1e6, row=1.0e6, true_share=1.0)
+        for i in range(4):
+            plant.add(Job(f"j{i}", [f"r{n:02}" for n in range(10 * i, 10 * i + 10)]))
+        plant.run(40)
+        self.show(f"first second {plant.power['site'][0] / 4.1e6:.2f} of the limit, worst window {plant.worst_overload():.4f}")
+        self.assertGreater(plant.power["site"][0], 4.1e6)
+        self.assertLessEqual(plant.worst_overload(), 1)
+
     def test_an_announced_cut_is_met_within_the_slew_and_undone(self):
         plant, jobs = self.busy_hall()
         before = jobs[0].caps[-1]
