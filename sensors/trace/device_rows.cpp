@@ -113,10 +113,19 @@ bool is_named_id(const Column& column) {
   return distinct == 1 && column.name.has_any("index idx id");
 }
 
+/// Devices are polled faster than this, and meters are seldom read so.
+constexpr Micros quick_step = 100'000;
+/// How many times longer than the steps within a round its pause is, at least.
+constexpr double clear_contrast = 4;
+constexpr double smi_contrast = 1.6;
+
+bool is_mostly_under(const std::vector<Micros>& steps, Micros limit) {
+  return 2 * std::ranges::count_if(steps, [&](Micros step) { return step < limit; }) + 1 >= std::ssize(steps);
+}
+
 /// If rows come in bursts of `size` with a clear pause between, a step that only such a pause exceeds.
 std::optional<Micros> pause_between_bursts(const std::vector<Micros>& steps, std::size_t size,
-                                           bool from_smi) {
-  const double contrast = from_smi ? 1.6 : 4;
+                                           double contrast) {
   const auto phase = static_cast<std::size_t>(
       std::max_element(steps.begin(), steps.begin() + static_cast<long>(std::min(size, steps.size()))) -
       steps.begin());
@@ -137,8 +146,26 @@ std::optional<Micros> pause_between_bursts(const std::vector<Micros>& steps, std
     bursts += at < steps.size() || rows >= size ? 1 : 0;
     rows = 0;
   }
-  const bool enough = whole >= 3 || (from_smi && whole > 0 && phase + 1 == size && whole == bursts);
+  // Two or three bursts may as well be one device's rows around a gap.
+  constexpr std::size_t most_on_a_host = 16;
+  const bool looks_polled = size <= most_on_a_host && is_mostly_under(within, quick_step);
+  const bool enough = whole >= 3 || (looks_polled && whole > 0 && phase + 1 == size && whole == bursts);
   return pause > 0 && enough && 10 * whole >= 8 * bursts ? std::optional{threshold} : std::nullopt;
+}
+
+constexpr std::size_t most_devices = 72;
+
+Turns find_bursts(const std::vector<Micros>& steps, bool from_smi) {
+  // A tick of the clock in the middle of a round looks like a pause too, so the search goes on past one.
+  constexpr Micros longest_tick = 16'000;
+  Turns turns;
+  for (std::size_t size = 2; size <= most_devices && size < steps.size(); ++size) {
+    const auto pause = pause_between_bursts(steps, size, from_smi ? smi_contrast : clear_contrast);
+    if (!pause) continue;
+    turns = {size, pause, !from_smi || !pause_between_bursts(steps, size, clear_contrast)};
+    if (*pause > longest_tick) break;
+  }
+  return turns;
 }
 
 double mean_change(const std::vector<double>& values, std::size_t lag) {
@@ -189,36 +216,29 @@ bool is_from_smi(const Column& power) {
 }
 
 Turns find_turns(const Column& power, const std::vector<Micros>& times, const TraceOptions& options) {
-  constexpr std::size_t most_devices = 72;
   const bool from_smi = is_from_smi(power);
   std::vector<Micros> steps;
   for (std::size_t row = 1; row < times.size(); ++row) steps.push_back(std::abs(times[row] - times[row - 1]));
   if (options.devices) {
     const auto devices = static_cast<std::size_t>(*options.devices);
-    return {devices, steps.size() > devices
-                         ? pause_between_bursts(steps, devices, from_smi || steps.size() < 3 * devices)
-                         : std::nullopt};
+    const double contrast = from_smi ? smi_contrast : clear_contrast;
+    return {devices, steps.size() > devices ? pause_between_bursts(steps, devices, contrast) : std::nullopt};
   }
   // Rows that take turns at filling different columns name their devices after all.
   const auto blanks = std::ranges::count_if(power.values, [](double value) { return std::isnan(value); });
   if (!from_smi && 3 * blanks > std::ssize(power.values)) return {};
   // Other tools' rows that share a time exactly may as well be one device under a coarse clock.
   const bool shares_times = 3 * std::ranges::count(steps, 0) > std::ssize(steps);
-  for (std::size_t size = 2; size <= most_devices && size < steps.size() && (from_smi || !shares_times);
-       ++size) {
-    const auto pause = pause_between_bursts(steps, size, from_smi);
-    if (!pause) continue;
+  const Turns turns = from_smi || !shares_times ? find_bursts(steps, from_smi) : Turns{};
+  if (turns.devices > 1) {
     // Slower bursts are as likely one meter that is read in spells, unless their values repeat by place.
-    constexpr Micros quick_step = 100'000;
-    const bool is_quick =
-        2 * std::ranges::count_if(steps, [](Micros step) { return step < quick_step; }) + 1 >=
-        std::ssize(steps);
-    if (from_smi || is_quick || 2 * mean_change(power.values, size) < mean_change(power.values, 1))
-      return {size, pause, !from_smi};
+    if (is_mostly_under(steps, from_smi ? 5 * quick_step : quick_step) ||
+        2 * mean_change(power.values, turns.devices) < mean_change(power.values, 1))
+      return turns;
     throw InputError{
         fmt::format("its rows come in bursts of {0}, which could be {0} devices or one that is read in "
                     "spells; say which with --devices {0} or --devices 1",
-                    size)};
+                    turns.devices)};
   }
   constexpr std::size_t least_rounds = 4;
   for (std::size_t size = 2; from_smi && size <= most_devices && least_rounds * size <= power.values.size();

@@ -16,7 +16,7 @@ bool is_from_smi(const Column& power);
 struct Turns {
   std::size_t devices = 1;
   std::optional<Micros> pause;  ///< a longer step between rows starts a new round
-  bool is_guess = false;        ///< from the rhythm alone, in a log that is not known to be written so
+  bool is_guess = false;        ///< the rhythm is faint, or the log is not known to be written so
 };
 
 /// From the rhythm of the sample's times and values. Throws InputError if it can't be told from one device's.

@@ -113,7 +113,9 @@ bool Gauge::is_sentinel(double value) const {
   if (!looks_like_sentinel(value)) return false;
   if (value < 0) return value < 2 * low_;
   if (low_ > high_) return value >= 0x7ffffff0;
-  constexpr double least_low_mark = 6553.5;  // a load may well dip to 999
+  constexpr double far = 20;
+  if (value == 999) return value > far * high_;
+  constexpr double least_low_mark = 6553.5;  // a load may well dip to 999.9
   return value > 2 * high_ || (value < low_ / 2 && value >= least_low_mark);
 }
 

@@ -81,11 +81,21 @@ bool have_one_stem(const Picks& picks) {
                              [&](const Candidate* pick) { return owner_of(pick->name, true) == stem; });
 }
 
-/// Such as gpu0 and gpu1.
+/// As "pdu1" does "pdu1_a".
+bool one_names_part_of_another(const Picks& picks) {
+  std::set<std::string> owners;
+  for (const Candidate* pick : picks) owners.insert(owner_of(pick->name, false));
+  return std::ranges::adjacent_find(owners, [](const std::string& whole, const std::string& part) {
+           return part.starts_with(whole);
+         }) != owners.end();
+}
+
+/// Such as gpu0 and gpu1. After phases A, B and C, a meter's T is their total.
 bool are_siblings(const Picks& picks) {
-  return have_one_stem(picks) && std::ranges::all_of(picks, [](const Candidate* pick) {
-           return is_numbered(pick) && !is_statistic(pick->name);
-         });
+  const bool ends_in_total = picks.size() == 4 && owner_of(picks.back()->name, false) == "t ";
+  return have_one_stem(picks) && !ends_in_total && !one_names_part_of_another(picks) &&
+         std::ranges::all_of(
+             picks, [](const Candidate* pick) { return is_numbered(pick) && !is_statistic(pick->name); });
 }
 
 /// Beside gpu0 and gpu1, "gpu_avg" and "gpu_max" are figures about them.
@@ -207,7 +217,9 @@ bool may_be_one_load(const Candidate& one, const Candidate& other) {
 
 bool may_overlap(const Picks& picks) {
   constexpr double losses = 0.15;
-  if (have_one_stem(picks) || (picks.size() == 2 && may_be_one_load(*picks[0], *picks[1]))) return true;
+  if (have_one_stem(picks) || one_names_part_of_another(picks) ||
+      (picks.size() == 2 && may_be_one_load(*picks[0], *picks[1])))
+    return true;
   std::set<std::size_t> seen;
   for (const Candidate* pick : picks) {
     const ColumnName& name = pick->name;

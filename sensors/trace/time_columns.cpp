@@ -74,6 +74,14 @@ Columns find_calendar(const std::vector<Column>& columns) {
   });
   if (stamps != nullptr && (varies(*stamps) || clocks == nullptr)) return {stamps};
   if (clocks != nullptr) return dates != nullptr ? Columns{dates, clocks} : Columns{clocks};
+  const Column* compact_clocks = best(columns, [](const Column& column) {
+    const auto is_hhmmss = [](std::string_view cell) {
+      return cell.size() == 6 && parse_stamp("2000-01-01 " + std::string{cell});
+    };
+    return column.content == Content::numbers && lower_case(column.name.text) == "time" &&
+           std::ranges::all_of(column.cells, is_hhmmss);
+  });
+  if (dates != nullptr && compact_clocks != nullptr) return {dates, compact_clocks};
   Columns found;
   if (dates != nullptr) {
     found = {dates};

@@ -294,6 +294,7 @@ TEST_CASE("Names and titles don't mislead the search for the table") {
               }),
         "0=10 1=11 2=12");
   const std::string log = table("t,W\n", 10, [](int at) { return fmt::format("{},31{}.50", at, at); });
+  CHECK_THAT(outcome({log + "10,320"}), test::containing("10=320"));
   CHECK(outcome({log + "10,3"}) == outcome({log}));
 }
 
@@ -316,6 +317,8 @@ TEST_CASE("A second view of a load is not added to it") {
                                   "power_p50_w,power_p95_w", "it_w,gpu_w", "meter_w,analyser_w"})
     refuses("t," + names + "\n0,100,99\n1,200,198\n", "--column");
   refuses("t,hall_a_w,hall_b_w,works_w\n0,10,20,32\n1,20,20,43\n2,30,20,54\n", "--column");
+  reads("t,pdu1_w,pdu1_a_w,pdu1_b_w\n0,3,1,2\n1,7,3,4\n2,11,5,6\n", "0=3 1=7 2=11");
+  reads("t,W A,W B,W C,W T\n0,1,1,1,3\n1,2,2,3,7\n2,3,4,4,11\n", "0=3 1=7 2=11");
   reads("t,cpu_w,gpu_w\n0,1,2\n1,3,4\n", "0=3 1=7");
   reads("t,it_w,cooling_w\n0,1,2\n1,3,4\n", "0=3 1=7");
   reads("t,alpha_w,bravo_w,echo_w\n0,1,2,2\n1,3,4,4\n", "0=5 1=11");
@@ -351,9 +354,21 @@ TEST_CASE("One meter's spells of readings are not taken for devices") {
           "--devices 1");
 }
 
+TEST_CASE("A round of nvidia-smi is neither cut at a tick of its clock nor made from a gap") {
+  const std::string header = "timestamp, power.draw [W]\n";
+  const auto ticking = [](int at) {
+    return fmt::format("2026/01/02 10:00:0{}.00{}, 1.00 W", at / 4, at % 4 / 2);
+  };
+  reads(table(header, 16, ticking), "0=4 1=4 2=4 3=4");
+  const auto paused = [](int at) { return fmt::format("2026/01/02 10:00:{}{}.000, 1.00 W", at / 3, at % 3); };
+  reads(table(header, 6, paused), "0=1 1=1 2=1 10=1 11=1 12=1");
+  reads("t,W\n0,1\n0.002,2\n1,3\n1.002,4\n", "0=3 1=7");
+}
+
 TEST_CASE("Other columns of time") {
   reads("t,W\n59:59.5,1\n00:00.0,2\n00:00.5,3\n", "0=1 0.5=2 1=3");
   reads("Date,Hour Ending,W\n03/14/2026,24,1\n03/15/2026,1,2\n", "0=1 3600=2");
+  reads("date,time,W\n20260314,095959,1\n20260314,100001,2\n", "0=1 2=2");
   reads("Date,W\n46095,1\n46095.25,2\n", "0=1 21600=2");
   reads("epoch,time,W\n0,0,1\n0,5,2\n1,10,3\n", "0=1 5=2 10=3");
   reads("step_time,uptime,W\n1.1,0,1\n1.2,5,2\n", "0=1 5=2");
@@ -366,6 +381,7 @@ TEST_CASE("Marks for no reading, and a counter's lapses, make no power") {
   for (const std::string mark :
        {"-999.99", "9999.99", "99999.9", "999", "-3276.8", "16777215", "2147483.647"})
     reads("t,W\n0,20\n1," + mark + "\n2,30\n", "0=20 2=30");
+  reads("t,W\n0,300\n1,999\n2,400\n", "0=300 1=999 2=400");
   reads("t,W\n0,3000\n1,999\n2,4000\n", "0=3000 1=999 2=4000");
   reads("t,J\n0,900\n1,901\n2,17\n3,903\n4,905\n5,908\n", "0=1 3=2 4=3");
   reads("t,J\n0,0\n1,901\n2,902\n3,904\n", "0=1 1=2");

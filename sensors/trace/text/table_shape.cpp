@@ -255,7 +255,8 @@ class Finder {
     }
     std::size_t found = start;
     for (std::size_t at = start; at-- > 0;) {
-      if (!fits(lines_[at]) && !(at > 0 && is_units(lines_[at].cells) && fits(lines_[at - 1]))) continue;
+      const bool is_under_names = at > 0 && is_units(lines_[at].cells) && fits(lines_[at - 1]);
+      if (!fits(lines_[at]) && !is_under_names) continue;
       if (found == start || (lines_[found].comment && !lines_[at].comment)) found = at;
       // A row with numbers in it is more likely damaged data than a header, if one without is just above.
       if (found == at + 1 && has_values(lines_[found]) && !has_values(lines_[at])) found = at;

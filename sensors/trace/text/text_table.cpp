@@ -2,7 +2,6 @@
 
 #include "model/error.hpp"
 #include "sensors/trace/text/characters.hpp"
-#include "sensors/trace/text/number_text.hpp"
 #include "sensors/trace/text/table_shape.hpp"
 
 namespace dimmer::sensors {
@@ -36,12 +35,11 @@ class TextTable final : public Table {
   /// A logger that is stopped in mid-number leaves "3" of "312.50".
   bool is_cut_short(std::string_view last_cell) const {
     constexpr std::size_t enough = 8;
-    const auto has_mark = [](std::string_view cell) {
-      return cell.find_first_of(".,") != std::string_view::npos;
-    };
-    if (head_.sample.size() < enough || !is_number(last_cell) || has_mark(last_cell)) return false;
+    if (head_.sample.size() < enough || last_cell.empty() || !std::ranges::all_of(last_cell, is_digit))
+      return false;
     return std::all_of(head_.sample.begin(), head_.sample.end() - 1, [&](const Row& row) {
-      return has_mark(row.back()) && row.back().size() > last_cell.size() + 2;
+      const std::size_t mark = row.back().find_first_of(".,");
+      return mark != std::string::npos && mark > last_cell.size();
     });
   }
 
