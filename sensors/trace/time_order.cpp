@@ -45,6 +45,33 @@ bool is_repeated_hour(Micros before, Micros now, Micros step) {
          (month == 3 || month == 4 || month == 10 || month == 11);
 }
 
+/// Sorting by local time interleaves the two passes of a repeated hour. If that explains all of the `repeats`
+/// times that come twice, this puts the passes one after the other.
+PackedSeries untangled(PackedSeries series, std::size_t repeats) {
+  constexpr std::size_t most_repeats = 36'000;  // an hour at 10 Hz
+  if (repeats > most_repeats) return series;
+  PackedSeries result;
+  std::vector<Point> hour;
+  const auto flush = [&] {
+    bool is_doubled = repeats > 1 && hour.size() == 2 * repeats;
+    for (std::size_t at = 0; is_doubled && at < hour.size(); at += 2)
+      is_doubled = hour[at].time == hour[at + 1].time;
+    is_doubled = is_doubled && is_repeated_hour(hour.back().time, hour[0].time, hour[2].time - hour[0].time);
+    const std::size_t passes = is_doubled ? 2 : 1;
+    for (std::size_t pass = 0; pass < passes; ++pass) {
+      for (std::size_t at = pass; at < hour.size(); at += passes) result.push_back(hour[at]);
+    }
+    hour.clear();
+  };
+  std::move(series).drain([&](Point point) {
+    if (!hour.empty() && point.time / micros_per_hour != hour.back().time / micros_per_hour) flush();
+    if (hour.size() > 2 * repeats) flush();
+    hour.push_back(point);
+  });
+  flush();
+  return result;
+}
+
 }  // namespace
 
 PackedSeries TimeOrder::arranged(PackedSeries series, bool known_to_rise) {
@@ -56,6 +83,7 @@ PackedSeries TimeOrder::arranged(PackedSeries series, bool known_to_rise) {
     std::swap(steps.back, steps.forward);
     reversed_ = true;
   }
+  if (local_ && steps.back == 0 && steps.none > 1) series = untangled(std::move(series), steps.none);
   if (zoned || time_of_day_ || steps.back + steps.none > 0) {
     series = zoned ? in_utc(std::move(series)) : unwrapped(std::move(series));
     steps = count_steps(series, false);

@@ -132,6 +132,10 @@ TEST_CASE("Rows are put in order") {
       "02:30,5\n2026-10-25 03:00,6\n";
   reads(autumn, "0=1 1800=2 3600=3 5400=4 7200=5 9000=6");
   reads(autumn, "0=1 1800=2 3600=3 5400=4 7200=5 9000=6", {.timezone = "Europe/Berlin"});
+  const std::string sorted =
+      "time,W\n2026-10-25 01:30,1\n2026-10-25 02:00,2\n2026-10-25 02:00,4\n2026-10-25 02:30,3\n2026-10-25 "
+      "02:30,5\n2026-10-25 03:00,6\n";
+  CHECK(outcome({sorted}) == outcome({autumn}));
   reads("time,W\n2026-03-29 01:30,1\n2026-03-29 03:00,2\n", "0=1 1800=2", {.timezone = "Europe/Berlin"});
   refuses("t,W\n0,1\n0,2\n1,3\n1,4\n2,5\n2,6\n", "--devices");
   reads("t,W\n0,1\n0,2\n1,3\n1,4\n", "0=3 1=7", {.devices = 2});
