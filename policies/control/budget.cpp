@@ -76,7 +76,7 @@ void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstima
                       const StorageDuty& storage, const std::vector<Watts>& appetite) {
   read_limits(tick);
   tally_.over_gpus(tick, least_, [&](std::size_t slot) {
-    return tick.layout.crews[tick.layout.slots[slot].crew].range.min;
+    return ledger[slot].stuck > 0_W ? 0_W : tick.layout.crews[tick.layout.slots[slot].crew].range.min;
   });
   tally_.over_gpus(tick, recalled_, [&](std::size_t slot) {
     const Crew& crew = tick.layout.crews[tick.layout.slots[slot].crew];

@@ -150,9 +150,11 @@ void Roster::record(const Tick& tick, const std::vector<Watts>& caps) {
   for (std::size_t crew = 0; crew < crews_.size(); ++crew) {
     floors_.push_back(crews_[crew].next_floor);
     if (tick.site.rules.empty()) continue;
-    // The floor that this step replaces may act for a reaction time yet.
+    // The floor that this step replaces may show in readings for a reaction time yet. Against caps, which
+    // travel the same way, it lags only by the difference between two writes.
     const Time until = tick.now + tick.control().reaction;
-    memories_[crew].lowest_floor.add(crews_[crew].floor, until - tick.control().period);
+    memories_[crew].lowest_floor.add(crews_[crew].floor,
+                                     tick.now + tick.control().reaction / 2 - tick.control().period);
     memories_[crew].highest_floor.add(crews_[crew].floor, until);
   }
   ledger_.record(tick, caps, floors_);

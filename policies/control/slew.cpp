@@ -25,6 +25,7 @@ void Slew::move(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
   if (!tick.snapshot.release) {
     escape_overloads(tick, ledger, budgets, targets, crews);
     wait_for_room(tick, ledger, budgets);
+    press_stuck(tick, ledger, budgets, crews);
   }
   proposed_.assign(crews.size(), 0_W);
   for (std::size_t slot = 0; slot < caps_.size(); ++slot)
@@ -91,8 +92,12 @@ void Slew::escape_overloads(const Tick& tick, const Ledger& ledger, const Budget
 void Slew::wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets) {
   const auto raise = [&](std::size_t slot) { return std::max(0_W, caps_[slot] - ledger[slot].cap); };
   tally_.over_gpus(tick, wanted_, raise);
-  tally_.over_gpus(tick, load_,
-                   [&](std::size_t slot) { return ledger[slot].stuck > 0_W ? 0_W : ledger[slot].high; });
+  tally_.over_gpus(tick, load_, [&](std::size_t slot) {
+    const SlotCaps& now = ledger[slot];
+    if (now.stuck > 0_W) return 0_W;
+    // Nothing works under an idle slot's old cap, so a new job need not wait for that to fall.
+    return now.idle ? std::min(now.cap, caps_[slot]) : now.high;
+  });
   granted_.resize(load_.size());
   for (DeviceIndex device = 0; device < load_.size(); ++device) {
     const Watts room = budgets[device].soft - load_[device];
@@ -110,6 +115,23 @@ void Slew::wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter&
   for (std::size_t slot = 0; slot < caps_.size(); ++slot) {
     if (raise(slot) > 0_W)
       caps_[slot] = partly(ledger[slot].cap, caps_[slot], shares_[tick.layout.slots[slot].crew]);
+  }
+}
+
+// A stuck slot is budgeted as if none of its GPUs obeyed, so lowering it frees nothing on paper. Some may
+// obey all the same, and where the others have nothing left to give, that is worth trying.
+void Slew::press_stuck(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
+                       std::vector<CrewState>& crews) {
+  for (std::size_t index = 0; index < caps_.size(); ++index) {
+    if (ledger[index].stuck == 0_W) continue;
+    const Slot& slot = tick.layout.slots[index];
+    for (const Feeds::Hop& hop : tick.feeds.path(slot.group)) {
+      if (budgets[hop.device].soft >= budgets[hop.device].least) continue;
+      CrewState& crew = crews[slot.crew];
+      caps_[index] = crew.target = tick.layout.crews[slot.crew].range.min;
+      crew.cause = CapCause::overload;
+      crew.device = hop.device;
+    }
   }
 }
 

@@ -24,6 +24,9 @@ class Slew {
                         const Targets& targets, std::vector<CrewState>& crews);
   void wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets);
 
+  void press_stuck(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
+                   std::vector<CrewState>& crews);
+
   std::vector<Watts> caps_;      ///< by slot
   std::vector<Watts> proposed_;  ///< by crew: `next` as this class left it
   std::vector<double> shares_;   ///< by crew: the share of its last raise that there was room for

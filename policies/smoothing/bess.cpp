@@ -36,7 +36,8 @@ void Bess::read(const Tick& tick, StoreIndex index) {
   power_ = tick.fresh(reading.power);
   if (soc_ && (*soc_ < 0 || *soc_ > 1 || !tick.fresh(reading.available).value_or(true))) soc_.reset();
   if (soc_) rested_soc_ = std::clamp(*soc_, rested_soc_, std::max(rested_soc_, store_->target_soc));
-  if (!usable()) tick.alert(AlertKind::store_unavailable, index);
+  if (tick.first) missed_from_ = tick.now + tick.control().stale_after;
+  if (!usable() && (reading.soc || tick.now > missed_from_)) tick.alert(AlertKind::store_unavailable, index);
 }
 
 void Bess::check_response(Watts asked) {

@@ -60,6 +60,7 @@ class Bess {
   std::optional<double> soc_;
   std::optional<Watts> power_;
   double rested_soc_ = 0;  ///< the highest charge that it has had, up to its target
+  Time missed_from_;       ///< if it has not been heard by then
   int failures_ = 0;
   bool unresponsive_ = false;
 };

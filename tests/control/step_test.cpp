@@ -74,7 +74,7 @@ TEST_CASE("free GPUs keep their highest cap only where power is not short") {
 
 TEST_CASE("a job's first cap is in the first commands after its admission") {
   Bench bench{32_kW};
-  bench.run(10);
+  bench.run(GENERATE(1, 2, 10));
   const Job job{.id = "half", .racks = {0, 1}};
   REQUIRE(policies::consider(bench.site, bench.status.headroom, job).granted());
   bench.set_jobs({job});
@@ -137,6 +137,19 @@ TEST_CASE("a release, and a restart on a roomier site, lift caps only within the
     lifted->run(3);
     CHECK(lifted->cap(0) == 660_W);
   }
+}
+
+TEST_CASE("a job is still cut when each of its racks has a GPU that does not obey") {
+  Bench bench{48_kW};
+  const auto read_back = [&] {
+    for (RackReading& rack : bench.snapshot.racks) rack.gpu_cap = {1000_W, bench.now};
+  };
+  bench.set_jobs({on_all});
+  bench.run(5, read_back);
+  bench.snapshot.limits.push_back({.power = 40_kW, .from = bench.now, .emergency = true});
+  bench.run(10, read_back);
+  CHECK(bench.alerted(AlertKind::cap_not_enforced));
+  CHECK(bench.cap(0) == 200_W);
 }
 
 TEST_CASE("the worst phase binds") {
