@@ -76,7 +76,8 @@ void DeviceEstimator::add_up(const Tick& tick, const Ledger& ledger, const RackE
   tally_.over_racks(tick, sums_.other, [&](RackIndex r) {
     return racks[r].other + tick.layout.spares[r] * site.platform_of(r).gpu_idle;
   });
-  tally_.over_gpus(tick, sums_.stuck, [&](std::size_t slot) { return ledger[slot].stuck; });
+  tally_.over_gpus(tick, sums_.stuck,
+                   [&](std::size_t slot) { return ledger[slot].stuck + ledger[slot].surplus; });
   tally_.over_gpus(tick, sums_.held,
                    [&](std::size_t s) { return ledger[s].stuck > 0_W ? 0_W : ledger[s].high; });
   tally_.over_gpus(tick, sums_.low,

@@ -56,9 +56,10 @@ void Ledger::follow(const Site& site, const Layout& before, const Layout& after)
     merged.cap = merged.low = Watts::unbounded();
     for (const std::size_t origin : origins_of(site, before, after, slot)) {
       const SlotCaps& old = slots_[origin];
-      merged = {std::min(merged.cap, old.cap),     std::max(merged.floor, old.floor),
-                std::min(merged.low, old.low),     std::max(merged.high, old.high),
-                std::max(merged.stuck, old.stuck), merged.idle && old.idle};
+      merged = {
+          std::min(merged.cap, old.cap),   std::max(merged.floor, old.floor), std::min(merged.low, old.low),
+          std::max(merged.high, old.high), std::max(merged.stuck, old.stuck), 0_W,
+          merged.idle && old.idle};
       for (std::size_t i = 0; i < caps.size(); ++i)
         caps[i][slot] = std::max(caps[i][slot], issues_[i].caps[origin]);
     }
@@ -101,10 +102,7 @@ bool Ledger::check_read_back(const Tick& tick, RackIndex rack) {
           *cap > highest_command + read_back_tolerance ? *cap : std::min(*cap, slots_[first + i].high);
     }
   }
-  for (const HostReading& host : reading.hosts) {
-    Watts& enforced = enforced_[tick.layout.slot_of(rack, host.host) - first];
-    if (const auto cap = tick.prompt(host.gpu_cap)) enforced = std::max(enforced, *cap);
-  }
+  for (std::size_t i = 0; i < count; ++i) check_hosts(tick, first + i, enforced_[i]);
 
   bool changed = false;
   for (std::size_t i = 0; i < count; ++i) {
@@ -117,6 +115,29 @@ bool Ledger::check_read_back(const Tick& tick, RackIndex rack) {
     changed |= was_stuck != (slot.stuck > 0_W);
   }
   return changed;
+}
+
+// A host may hold the cap that it last showed, however long ago that was. If only some of a slot's hosts are
+// above the command, the slot is still worth lowering, and just their surplus is set aside.
+void Ledger::check_hosts(const Tick& tick, std::size_t index, Watts& enforced) {
+  const Slot& slot = tick.layout.slots[index];
+  const Platform& platform = tick.site.platform_of(slot.rack);
+  SlotCaps& caps = slots_[index];
+  double gpus_above = 0;
+  Watts highest;
+  caps.surplus = 0_W;
+  for (const HostReading& host : tick.snapshot.racks[slot.rack].hosts) {
+    if (!host.gpu_cap || tick.layout.slot_of(slot.rack, host.host) != index) continue;
+    const Watts cap = std::min(host.gpu_cap->value, platform.gpu_max_cap);
+    enforced = std::max(enforced, std::min(cap, caps.high));
+    if (cap <= caps.high + read_back_tolerance) continue;
+    gpus_above += platform.gpus_per_host;
+    highest = std::max(highest, cap);
+    caps.surplus += (cap - caps.cap) * (platform.gpus_per_host / slot.gpus);
+  }
+  if (gpus_above >= slot.gpus) enforced = std::max(enforced, highest);
+  if (enforced > caps.high + read_back_tolerance) caps.surplus = 0_W;
+  if (caps.surplus > 0_W) tick.alert(AlertKind::cap_not_enforced, slot.rack, highest);
 }
 
 void Ledger::record(const Tick& tick, const std::vector<Watts>& caps,

@@ -16,10 +16,11 @@ struct SlotCaps {
   Watts low;    ///< the lowest and highest commands that a reading may show, or that may still be in force
   Watts high;
   Watts stuck;       ///< an enforced cap that was read back above those commands; else 0
+  Watts surplus;     ///< what a few hosts hold above the command, as a mean over the slot
   bool idle = true;  ///< nothing works here yet, so the cap may jump
 
   /// The most that one GPU can draw now.
-  Watts held() const { return std::max(high, stuck); }
+  Watts held() const { return std::max(high + surplus, stuck); }
 };
 
 class Ledger {
@@ -47,6 +48,7 @@ class Ledger {
   };
 
   bool check_read_back(const Tick& tick, RackIndex rack);
+  void check_hosts(const Tick& tick, std::size_t index, Watts& enforced);
 
   std::vector<SlotCaps> slots_;
   Ring<Issue> issues_;

@@ -65,7 +65,8 @@ struct RackEstimator::GpuBounds {
     for (std::size_t slot = tick.layout.first_slot[rack]; slot < tick.layout.first_slot[rack + 1]; ++slot) {
       const double gpus = tick.layout.slots[slot].gpus;
       const Tenancy tenancy = tick.layout.crews[tick.layout.slots[slot].crew].tenancy;
-      const Watts at_low = gpus * (std::max(ledger[slot].low, ledger[slot].stuck) - platform.gpu_idle);
+      const Watts at_low =
+          gpus * (std::max(ledger[slot].low + ledger[slot].surplus, ledger[slot].stuck) - platform.gpu_idle);
       const Watts at_high = gpus * (ledger[slot].held() - platform.gpu_idle);
       low += at_low;
       high += at_high;

@@ -152,6 +152,17 @@ TEST_CASE("a job is still cut when each of its racks has a GPU that does not obe
   CHECK(bench.cap(0) == 200_W);
 }
 
+TEST_CASE("a host that falls silent counts at the last cap that it showed") {
+  Bench bench{48_kW};
+  bench.set_jobs({on_all});
+  bench.snapshot.racks[0].hosts = {{.host = 0, .gpu_cap = Sample<Watts>{1000_W, bench.now}}};
+  bench.run(5);
+  bench.snapshot.limits.push_back({.power = 34_kW, .from = bench.now, .emergency = true});
+  bench.run(60);
+  CHECK(bench.alerted(AlertKind::cap_not_enforced));
+  CHECK(bench.cap(0).si() == Approx(600).margin(1));  // 26 kW, less five GPUs at 1000 W, for the other 35
+}
+
 TEST_CASE("the worst phase binds") {
   Bench bench{40_kW};
   bench.set_jobs({on_all});

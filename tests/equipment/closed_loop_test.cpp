@@ -93,8 +93,7 @@ TEST_CASE("a job starts, caps fall, the BESS acts, a BMC hangs, and the limit ho
   loop.emulator.set_hung(0, true);
   REQUIRE(loop.run_until([&] { return loop.log().find("of host h1") != std::string::npos; }));
   REQUIRE(loop.call("PUT", "/v1/limits/cut", R"({"device": "row", "limit_w": 20000})").status == 201);
-  // The hung tray keeps its old cap, which only the meters show, and the last 1% is learnt slowly.
-  const auto is_cut = [&] { return row_power() < 1.01 * 20e3; };
+  const auto is_cut = [&] { return row_power() < 20e3; };
   CHECK(loop.run_until(is_cut));
   REQUIRE(loop.run_for(4_s));
   CHECK(is_cut());
