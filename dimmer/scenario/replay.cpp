@@ -128,6 +128,18 @@ std::shared_ptr<sim::RecordedDemand> demand_of(const Trace& trace, Watts fixed, 
   return record;
 }
 
+/// Even one lost sample can be too long for a rule to see across, so these are more than the trace's own
+/// gaps.
+std::vector<Trace::Gap> lost_samples(const Trace& trace) {
+  std::vector<Trace::Gap> gaps;
+  Time before;
+  for (const auto [time, power] : trace) {
+    if (time - before > 1.5 * trace.sampling().step) gaps.push_back({before, time});
+    before = time;
+  }
+  return gaps;
+}
+
 /// Fine enough that every sample gets a step, unless a few are far closer than the rest.
 Seconds step_for(const Trace& trace, const sim::RecordedDemand& record, Seconds period) {
   const Seconds usual = trace.sampling().step;
@@ -260,7 +272,7 @@ Replay make_replay(const Trace& trace, ReplaySetup setup) {
                   100 * curve.speed_at(full * 0.8) / curve.speed_at(full),
                   100 * curve.speed_at(full * 0.5) / curve.speed_at(full)));
 
-  scenario.replayed = Replayed{summary.duration, trace.sampling(), trace.gaps()};
+  scenario.replayed = Replayed{summary.duration, trace.sampling(), lost_samples(trace)};
   set_pace(trace, replay);
   return replay;
 }

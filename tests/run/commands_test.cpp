@@ -179,6 +179,13 @@ TEST_CASE_METHOD(Checkpoints, "a jump across a gap in the trace is not assessed"
   CHECK(answer.verdict(1) == "not assessed");
 }
 
+TEST_CASE_METHOD(Checkpoints, "nor is a jump across one lost sample") {
+  const std::string lost =
+      folder.write("lost.csv", "t_s,power_w\n0,50e6\n4,50e6\n8,50e6\n16,35e6\n20,35e6\n24,35e6\n");
+  const Answer answer{{"replay", lost, "--rule", "10MW/5s", "--policy", "none"}};
+  CHECK(answer.verdict(0) == "not assessed");
+}
+
 TEST_CASE_METHOD(Checkpoints, "the reasons for caps are not those of the run's cautious opening") {
   const Answer answer{{"replay", trace, "--limit", "42MW"}};
   CHECK(answer.at("cap_reasons").items().at(0).required("t_s").number() >= 10);
