@@ -18,10 +18,14 @@ if need_highs; then
   read -r solver _ < <("$build/bin/time_highs" "$problem")
 fi
 
-printf '%9s %10s %8s %9s %12s\n' GPUs 'median ms' 'mean ms' 'worst ms' allocations
-for size in $((racks / 10)) "$racks"; do "$build/bin/bench_control_step" "$size" 1; done | awk -v solver="$solver" '
-  { printf "%9d %10.2f %8.2f %9.2f %12d\n", $1, $2, $3, $4, $5; small = large; large = $3 }
+# The sizes take turns, so that a busy moment falls on both. The solver's site is that of seed 1.
+printf '%4s %9s %10s %8s %9s %12s\n' seed GPUs 'median ms' 'mean ms' 'worst ms' allocations
+for seed in 1 2 3 4 5; do
+  for size in $(((racks + 5) / 10)) "$racks"; do echo "$seed $("$build/bin/bench_control_step" "$size" "$seed")"; done
+done | awk -v solver="$solver" '
+  { printf "%4d %9d %10.2f %8.2f %9.2f %12d\n", $1, $2, $3, $4, $5, $6; total[NR % 2] += $4 }
+  NR == 2 { first = $4 }
   END {
-    printf "Ten times the site costs %.1f times as much.\n", large / small
-    if (solver > 0) printf "HiGHS takes %.1f ms, or %.1f mean steps.\n", solver, solver / large
+    printf "Ten times the site costs %.1f times as much.\n", total[0] / total[1]
+    if (solver > 0) printf "HiGHS takes %.1f ms, or %.1f mean steps.\n", solver, solver / first
   }'
