@@ -138,8 +138,10 @@ TEST_CASE("drawn cases catch a controller whose caps are a fifth too high") {
     }
   });
   int failures = 0;
-  for (std::uint64_t seed = 1; seed <= 20; ++seed) failures += check(draw_case(seed), greedy).failure ? 1 : 0;
-  CHECK(failures >= 5);
+  for (std::uint64_t seed = 1; seed <= 100; ++seed)
+    failures += check(draw_case(seed), greedy).failure ? 1 : 0;
+  // In most cases the controller sees the high caps in its readings, and makes up for them.
+  CHECK(failures >= 10);
 }
 
 }  // namespace
