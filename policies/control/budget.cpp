@@ -75,6 +75,13 @@ void Budgeter::read_limits(const Tick& tick) {
 void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices,
                       const StorageDuty& storage, const std::vector<Watts>& appetite) {
   read_limits(tick);
+  feed_unwatched_ = false;
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
+    const DeviceReading& reading = tick.snapshot.devices[device];
+    const bool fell_silent =
+        (reading.power || reading.energized) && !tick.fresh(reading.power) && !tick.fresh(reading.energized);
+    feed_unwatched_ = feed_unwatched_ || (fell_silent && watches_[device].jump_on_feed_loss > 1);
+  }
   tally_.over_gpus(tick, least_, [&](std::size_t slot) {
     return ledger[slot].stuck > 0_W ? 0_W : tick.layout.crews[tick.layout.slots[slot].crew].range.min;
   });
@@ -103,6 +110,9 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
     peak = std::min(peak, watch.breaker->brief(control.reaction) / view.imbalance);
     if (watch.jump_on_feed_loss > 1) {
       sustained = std::min(sustained, watch.breaker->before_jump(watch.jump_on_feed_loss, control.reaction));
+      // While the loss of its partner would go unseen, it must be able to bear that for good.
+      if (feed_unwatched_ && !view.meter)
+        sustained = std::min(sustained, watch.breaker->sustained() / watch.jump_on_feed_loss);
       peak = std::min(peak, sustained / view.imbalance);
     }
     budget.limit = std::min(budget.limit, sustained / view.imbalance);

@@ -77,6 +77,7 @@ class Budgeter {
   std::vector<Watts> coming_;
   std::vector<Watts> least_;
   std::vector<Watts> recalled_;
+  bool feed_unwatched_ = false;  ///< one of two feeds, somewhere, has stopped reporting
   std::optional<Time> arrival_;
   WattsPerSecond glide_rate_;
   Seconds longest_glide_;

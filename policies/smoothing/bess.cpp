@@ -102,8 +102,8 @@ Watts Bess::shaving(Seconds glide, bool also_smooths) const {
 }
 
 Watts Bess::recharge() const {
-  const bool short_of_reserve = usable() && *soc_ < store_->reserve - end_clearance / 2;
-  return short_of_reserve ? steering(store_->reserve + 2 * end_clearance) : 0_W;
+  const bool short_of_reserve = usable() && *soc_ < store_->reserve;
+  return short_of_reserve ? steering(std::max(store_->target_soc, store_->reserve + 2 * end_clearance)) : 0_W;
 }
 
 }  // namespace dimmer::policies

@@ -15,6 +15,10 @@ const std::vector<std::uint64_t> regression_seeds{
     644,   // the same, after a rack read high
     883,   // after a sag, an estimate of the racks' other load stays too high for minutes
     1216,  // a lone server goes over its feed's limit with no fault
+    2048,  // a BESS below the limit that it shaves for delivers less than is counted on
+    2210,  // a BESS under its reserve is not charged while it smooths
+    2529,  // a feed fails while the meters of both are silent
+    7292,  // a BESS stops charging just short of its reserve
 };
 
 void check_seeds(const compare::Batch& batch) {
