@@ -46,7 +46,9 @@ struct Member {
 class Envelope {
  public:
   /// Members of one zone, for a new layout.
-  void enrol(std::size_t crew, double gpus) { members_.push_back({crew, gpus}); }
+  void enrol(std::size_t index, const Crew& crew, double gpus) {
+    members_.push_back({.crew = index, .gpus = gpus, .idle = crew.idle, .max_floor = crew.max_floor});
+  }
   void clear() { members_.clear(); }
 
   std::vector<Member>& members() { return members_; }
@@ -65,6 +67,9 @@ class Envelope {
     Watts sum = noise_;
     for (const Member& member : members_) sum += member.gpus * highest_of(member, cap_of(member));
     return sum;
+  }
+  Watts highest_now() const {
+    return highest([](const Member& m) { return m.cap; });
   }
   Watts highest_next() const {
     return highest([](const Member& m) { return m.next; });

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "policies/smoothing/activity.hpp"
+
 namespace dimmer::policies {
 namespace {
 
@@ -60,6 +62,29 @@ void wind_down(Envelope& envelope, Watts least) {
     } else if (floor < member.floor - least_lowering) {
       member.floor = Watts{std::ceil(floor.si())};
     }
+  }
+}
+
+// The planner lowers floors itself, as fast as the rules allow. The hold outlasts that, and the fall after it
+// is slow enough to keep the rules if the planner is gone.
+void issue_floors(const Envelope& envelope, const Corridor& corridor, std::span<CrewState> crews) {
+  double gpus = 0;
+  Watts range;
+  for (const Member& member : envelope.members()) {
+    if (member.floor == 0_W) continue;
+    gpus += member.gpus;
+    range += member.gpus * std::max(0_W, member.max_floor - member.idle);
+  }
+  if (gpus == 0) return;
+  const Seconds hold =
+      10_s * std::ceil((patience + range / corridor.ramp() + 2 * corridor.longest_span()) / 10_s);
+  const WattsPerSecond fall = 0.9 * corridor.ramp() / gpus;
+  for (const Member& member : envelope.members()) {
+    if (member.floor == 0_W) continue;
+    CrewState& crew = crews[member.crew];
+    crew.fall = crew.next_floor > 0_W ? std::min(crew.fall, fall) : fall;
+    crew.hold = std::max(crew.hold, hold);
+    crew.next_floor = std::max(crew.next_floor, member.floor);
   }
 }
 

@@ -1,6 +1,9 @@
 // Floors: as low as the grid rules allow, since what they burn is wasted.
 #pragma once
 
+#include <span>
+
+#include "policies/smoothing/corridor.hpp"
 #include "policies/smoothing/envelope.hpp"
 
 namespace dimmer::policies {
@@ -12,5 +15,9 @@ void set_floors(Envelope& envelope, Watts least, Watts swing);
 
 /// Lowers the floors that hold up stopped and ended jobs, as far as a lower bound of `least` allows.
 void wind_down(Envelope& envelope, Watts least);
+
+/// Hands the members' floors to their crews, each with a hold and a fall. A crew in several zones gets the
+/// safest.
+void issue_floors(const Envelope& envelope, const Corridor& corridor, std::span<CrewState> crews);
 
 }  // namespace dimmer::policies

@@ -36,7 +36,7 @@ void ZonePlanner::enrol(const Layout& layout, const Targets& targets) {
       if (draw.device == zone_.device) gpus += draw.gpus;
       if (std::ranges::binary_search(zone_.carved_out, draw.device)) gpus -= draw.gpus;
     }
-    if (gpus > 0) envelope_.enrol(crew, gpus);
+    if (gpus > 0) envelope_.enrol(crew, layout.crews[crew], gpus);
   }
 }
 
@@ -65,12 +65,13 @@ void ZonePlanner::plan(const Workbench& bench) {
 }
 
 void ZonePlanner::hold(const Workbench& bench) {
-  for (const Member& member : envelope_.members()) {
+  for (Member& member : envelope_.members()) {
     CrewState& state = bench.crews[member.crew];
     if (!state.urgent && !bench.tick.first) state.next = state.cap;
-    state.next_floor = state.floor;
+    member.floor = state.floor;
     state.held_back = true;
   }
+  issue_floors(envelope_, corridor_, bench.crews);
   for (const StoreIndex store : zone_.followers) {
     Storage::Unit& unit = bench.storage[store];
     if (unit.follower.band()) bench.storage.set_band(bench.tick, unit, *unit.follower.band(), bench.commands);
@@ -87,8 +88,7 @@ void ZonePlanner::start_corridor(const Workbench& bench) {
   corridor_ = Corridor{bench.tick.site, zone_.share};
   if (!resumed_) return;
   const std::vector<Member>& members = envelope_.members();
-  Band held{load_.base() + envelope_.lowest_assured(),
-            load_.base() + envelope_.highest([](const Member& m) { return m.cap; })};
+  Band held{load_.base() + envelope_.lowest_assured(), load_.base() + envelope_.highest_now()};
   bool falling = std::ranges::any_of(members, &Member::winding_down);
   bool rising = std::ranges::any_of(members, [](const Member& m) { return m.working() && m.next > m.cap; });
   for (const StoreIndex store : zone_.followers) {
@@ -120,8 +120,7 @@ void ZonePlanner::choose_band(const Workbench& bench, Plan& plan) {
   plan.band = plan.open = corridor_.open(tick.now);
   if (!zone_.set_points.empty()) {
     // A set-point and the caps or floors that it offsets do not act at the same instant.
-    const Watts to_rise =
-        envelope_.highest_wanted() - envelope_.highest([](const Member& m) { return m.cap; });
+    const Watts to_rise = envelope_.highest_wanted() - envelope_.highest_now();
     const Watts mismatch =
         std::min(shift_step_share * corridor_.width(), (abs(to_rise) + still_to_move(plan)) / 4);
     plan.band = {plan.open.low + mismatch, plan.open.high - mismatch};
@@ -238,7 +237,7 @@ void ZonePlanner::choose_floors(const Plan& plan) {
 // Set-points go with the caps' rise and the floors' `fall` where the band is full, and else return to rest.
 // The clearance that the band keeps from the corridor only slows them; it never pushes them.
 Watts ZonePlanner::choose_shift(const Plan& plan, Watts fall) const {
-  const Watts rise = envelope_.highest_next() - envelope_.highest([](const Member& m) { return m.cap; });
+  const Watts rise = envelope_.highest_next() - envelope_.highest_now();
   const Watts clear_above = envelope_.highest_next() - plan.most(0_W);
   const Watts clear_below = envelope_.lowest_assured() - plan.least(0_W);
   const Watts least = std::min(clear_above, plan.shift.now + std::max(0_W, rise));
@@ -285,35 +284,16 @@ void ZonePlanner::report(const Tick& tick, const Plan& plan) const {
 }
 
 void ZonePlanner::hand_back(const Workbench& bench) {
-  double floored_gpus = 0;
-  Watts floored_range;
   Watts moved;
   for (const Member& member : envelope_.members()) {
-    const CrewState& state = bench.crews[member.crew];
-    if (member.role != Member::Role::bystander)
-      moved += member.gpus * std::max(abs(member.next - member.cap), abs(member.floor - state.floor));
-    if (member.floor == 0_W) continue;
-    floored_gpus += member.gpus;
-    floored_range += member.gpus * (member.max_floor - member.idle);
+    CrewState& state = bench.crews[member.crew];
+    if (member.role == Member::Role::bystander) continue;
+    moved += member.gpus * std::max(abs(member.next - member.cap), abs(member.floor - state.floor));
+    if (member.next != state.next) state.cause = CapCause::grid_rules;
+    state.next = member.next;
   }
   if (moved > negligible_share * corridor_.width()) load_.unsettle(bench.tick);
-
-  // This planner lowers floors itself, as fast as the rules allow. The hold outlasts that, and the fall after
-  // it is slow enough to keep the rules if the planner is gone.
-  const Seconds hold{
-      10 * std::ceil((patience + floored_range / corridor_.ramp() + 2 * corridor_.longest_span()) / 10_s)};
-  for (const Member& member : envelope_.members()) {
-    CrewState& state = bench.crews[member.crew];
-    if (member.next != state.next && member.role != Member::Role::bystander) {
-      state.next = member.next;
-      state.cause = CapCause::grid_rules;
-    }
-    if (member.floor == 0_W) continue;
-    const WattsPerSecond fall = 0.9 * corridor_.ramp() / floored_gpus;
-    state.next_floor = std::max(state.next_floor, member.floor);
-    state.hold = std::max(state.hold, hold);
-    state.fall = state.fall > WattsPerSecond{} ? std::min(state.fall, fall) : fall;
-  }
+  issue_floors(envelope_, corridor_, bench.crews);
 }
 
 }  // namespace dimmer::policies

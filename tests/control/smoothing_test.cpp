@@ -208,6 +208,7 @@ TEST_CASE("the load comes straight back after a sag") {
              .events = R"({"at": "5 min", "kind": "sag", "for": "3 s"})"}
           .run();
   CHECK(loop.at(301).grid < 0.5 * loop.at(299).grid);
+  CHECK(loop.at(305).racks[0].hold == loop.at(299).racks[0].hold);
   for (std::size_t second = 304; second < 400; ++second)
     REQUIRE(loop.at(second).grid > 0.9 * loop.at(299).grid);
 }
