@@ -64,7 +64,8 @@ void Budgeter::read_limits(const Tick& tick) {
     if (limit.from - reaction <= tick.now) {
       stated_[limit.device] = std::min(stated_[limit.device], limit.power);
     } else if (arrival - longest_glide_ <= tick.now) {
-      arrival_ = std::min(arrival, arrival_.value_or(arrival));
+      const Arrival earlier = arrival_.value_or(Arrival{Time::never(), Time::never()});
+      arrival_ = {std::min(arrival, earlier.wanted), std::min(limit.from - reaction, earlier.latest)};
     } else {
       continue;
     }

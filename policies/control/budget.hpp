@@ -51,8 +51,13 @@ class Budgeter {
   const Budget& operator[](DeviceIndex device) const { return budgets_[device]; }
   double loan_share(DeviceIndex device) const { return watches_[device].guard.share(); }
 
-  /// When caps must be within the `coming` budgets, if a limit is near enough to glide to.
-  std::optional<Time> arrival() const { return arrival_; }
+  /// When caps should be within the `coming` budgets, and the last moment at which they may be.
+  struct Arrival {
+    Time wanted;
+    Time latest;
+  };
+  /// Present if a limit is near enough to glide to.
+  std::optional<Arrival> arrival() const { return arrival_; }
 
   /// The rate at which every cap can fall together, within the slew and the grid rules.
   WattsPerSecond glide_rate() const { return glide_rate_; }
@@ -78,7 +83,7 @@ class Budgeter {
   std::vector<Watts> least_;
   std::vector<Watts> recalled_;
   bool feed_unwatched_ = false;  ///< one of two feeds, somewhere, has stopped reporting
-  std::optional<Time> arrival_;
+  std::optional<Arrival> arrival_;
   WattsPerSecond glide_rate_;
   Seconds longest_glide_;
   Tally tally_;

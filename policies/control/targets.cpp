@@ -57,13 +57,27 @@ void Targets::state_wishes(const Tick& tick, const Budgeter& budgets, const std:
   }
 }
 
-// Each crew leaves for its cap under the coming limit at the last moment that lets it arrive in time.
-void Targets::glide(const Tick& tick, const Budgeter& budgets, Time arrival) {
+// Each crew leaves for its cap under the coming limit at the last moment that lets it arrive in time. When
+// notice is short, none is counted on for more than it can reach, so more important jobs take the rest for
+// now.
+void Targets::glide(const Tick& tick, const Budgeter& budgets, const std::vector<CrewState>& crews) {
+  const auto fall_until = [&](Time end) {
+    return budgets.glide_rate() * std::max(0_s, end - tick.now - tick.control().period);
+  };
+  const Watts within_reach = fall_until(budgets.arrival()->latest);
+  const Watts still_to_fall = fall_until(budgets.arrival()->wanted);
+
+  coming_problem_ = problem_;
   for (DeviceIndex device = 0; device < problem_.budgets.size(); ++device)
-    problem_.budgets[device] = budgets[device].coming;
-  coming_allocator_.solve(problem_, coming_);
-  const Watts still_to_fall =
-      budgets.glide_rate() * std::max(0_s, arrival - tick.now - tick.control().period);
+    coming_problem_.budgets[device] = budgets[device].coming;
+  for (std::size_t crew = 0; crew < crews.size(); ++crew) {
+    if (tick.first || tick.layout.crews[crew].tenancy == Tenancy::free) continue;
+    Claim& claim = coming_problem_.claims[crew];
+    claim.min_cap = std::clamp(crews[crew].cap - within_reach, claim.min_cap, claim.max_cap);
+    claim.acceptable_cap = std::max(claim.acceptable_cap, claim.min_cap);
+  }
+  coming_allocator_.solve(coming_problem_, coming_);
+
   for (std::size_t crew = 0; crew < problem_.claims.size(); ++crew) {
     Claim& claim = problem_.claims[crew];
     const Watts ceiling = coming_.caps[crew] + still_to_fall;
@@ -84,7 +98,7 @@ void Targets::choose(const Tick& tick, const Budgeter& budgets, std::vector<Crew
   }
   state_wishes(tick, budgets, crews);
   gliding_.assign(crews.size(), false);
-  if (const auto arrival = budgets.arrival()) glide(tick, budgets, *arrival);
+  if (budgets.arrival()) glide(tick, budgets, crews);
   for (DeviceIndex device = 0; device < problem_.budgets.size(); ++device)
     problem_.budgets[device] = budgets[device].soft;
   allocator_.solve(problem_, allocation_);

@@ -28,10 +28,11 @@ class Targets {
 
   void state_wishes(const Tick& tick, const Budgeter& budgets, const std::vector<CrewState>& crews);
   void find_contested(const Tick& tick, const Budgeter& budgets);
-  void glide(const Tick& tick, const Budgeter& budgets, Time arrival);
+  void glide(const Tick& tick, const Budgeter& budgets, const std::vector<CrewState>& crews);
   void explain(const Tick& tick, std::size_t crew, CrewState& state) const;
 
   AllocationProblem problem_;
+  AllocationProblem coming_problem_;
   std::vector<Wish> wishes_;      ///< by crew, as its job states them
   std::vector<Watts> full_load_;  ///< by device: the sum of the highest caps
   std::vector<bool> contested_;   ///< by device: not every GPU under it can have its highest cap

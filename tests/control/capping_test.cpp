@@ -75,6 +75,17 @@ TEST_CASE("an announced limit is met within the slew, and undone") {
   }
 }
 
+TEST_CASE("at short notice, an important job helps to meet a limit within the slew") {
+  const ClosedLoop loop =
+      Hall{.limit = "2.4 MW",
+           .events = R"({"at": "2 min", "kind": "limit", "limit": "1.95 MW", "notice": "45 s"})"}
+          .run();
+  CHECK(loop.within_limits());
+  CHECK(loop.cap(of_a, 118) < 1100);
+  CHECK(loop.cap(of_a, 200) == 1200);
+  for (const RackIndex rack : {of_a, of_b}) CHECK(loop.steepest(rack, 30, 470).first <= 10);
+}
+
 TEST_CASE("an emergency limit is met within the reaction time") {
   const ClosedLoop loop = Hall{.events = R"({"at": "100.5 s", "kind": "limit", "limit": "1.55 MW"})"}.run();
   CHECK(loop.within_limits());
