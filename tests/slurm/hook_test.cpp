@@ -57,7 +57,8 @@ TEST_CASE("The hook succeeds whatever is wrong") {
 }
 
 TEST_CASE("A running sync follows the queue, and ends no job while squeue fails") {
-  const Served daemon;
+  // In real time: a list's age is wall time, which means nothing against a lockstep clock at rest.
+  const Served daemon{small_site(), {}};
   const auto queue = [&](const std::string& lines) {
     std::filesystem::rename(daemon.folder.write("draft", lines), daemon.folder.path("queue"));
   };
