@@ -26,7 +26,7 @@ void add_reading_flags(cli::Command& command, sensors::TraceOptions& options) {
   using sensors::DateOrder;
   command.option({"--interval", "DURATION", "The time between samples, if there is no time column"},
                  options.interval);
-  command.option({"--unit", "UNIT", "The readings' unit, if the file gives none: mW to GW, or J to GWh"},
+  command.option({"--unit", "UNIT", "The readings' unit: mW to GW, J to GWh, or a multiple such as 0.1kW"},
                  options.unit);
   command.option({.name = "--column",
                   .value_name = "NAME",
@@ -35,7 +35,7 @@ void add_reading_flags(cli::Command& command, sensors::TraceOptions& options) {
                  options.columns);
   command.option({"--time-column", "NAME", "The column that holds the time"}, options.time_column);
   command.option(
-      {"--time-unit", "UNIT", "The unit of times that are plain numbers: ns, us, ms, s, min, h or d"},
+      {"--time-unit", "UNIT", "The unit of times that are plain numbers: ns, us, ms, s, min, h, d or hhmmss"},
       options.time_unit);
   command.option({"--timezone", "ZONE", "The zone of times without an offset, such as Europe/Berlin"},
                  options.timezone);
@@ -53,6 +53,8 @@ void add_reading_flags(cli::Command& command, sensors::TraceOptions& options) {
   command.option(
       {.name = "--missing", .value_name = "NUMBER", .help = "A value that means no reading", .repeats = true},
       options.missing);
+  add_choice(command, "--negative", "Whether values below zero are readings", options.keep_negatives,
+             {"keep", true}, {"drop", false});
   add_choice(command, "--energy", "Whether energy readings add up, or each covers one interval",
              options.energy_per_interval, {"counter", false}, {"interval", true});
 }

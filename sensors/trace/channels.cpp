@@ -2,6 +2,7 @@
 
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include <fmt/core.h>
 
@@ -40,7 +41,8 @@ class RowGatherer {
       for (const Column* column : layout.values) add_measure(column->name, *column, column->values);
     }
     const auto is_energy = [](const Measure& measure) { return measure.gauge.unit().is_energy; };
-    sums_rows_ = std::ranges::none_of(result_.measures, is_energy) && rows_are_whole(layout.values);
+    sums_rows_ = layout.exports == 0 && std::ranges::none_of(result_.measures, is_energy) &&
+                 rows_are_whole(layout.values);
     for (std::size_t turn = 1; turn <= layout.turns.devices && !is_keyed_; ++turn) {
       add_device(layout.turns.devices > 1 ? fmt::format("device {}", turn) : "", 0);
     }
@@ -60,8 +62,9 @@ class RowGatherer {
       ++result_.rows;
       if (layout_.turns.devices > 1) {
         take_turn(cells, time);
-      } else if (Device* device = is_keyed_ ? find_device(cells) : &result_.devices.front()) {
+      } else if (Device* device = is_keyed_ ? find_device(cells, time) : &result_.devices.front()) {
         read_values(cells, device->first_measure, values_.data());
+        if (layout_.hold_step) hold_until(*device, time);
         store(*device, time, values_.data());
         if (plain) take_plain_rows(*plain, cells[layout_.time->first_column()].size(), *device);
       }
@@ -75,7 +78,7 @@ class RowGatherer {
 
   void add_measure(const ColumnName& name, const Column& column, const std::vector<double>& sample) {
     const UnitChoice unit = choose_unit(name, sample, table_.head().preamble, options_);
-    result_.measures.push_back({name, unit, Gauge{unit.unit, column.decimal, sample, options_.missing}});
+    result_.measures.push_back({name, unit, Gauge{unit.unit, column.decimal, sample, options_}});
   }
 
   Device& add_device(std::string name, std::size_t first_measure) {
@@ -127,8 +130,17 @@ class RowGatherer {
     return entry->second;
   }
 
+  /// The row's place, from 1, in its host's round.
+  std::size_t place_on_host(const std::string& host, Micros time) {
+    const Turns& turns = layout_.turns_on_host;
+    auto& [place, before] = hosts_[host];
+    if (turns.pause ? std::abs(time - before) > *turns.pause : place == turns.devices) place = 0;
+    before = time;
+    return ++place;
+  }
+
   /// Null for a row about something other than power.
-  Device* find_device(const Cells& cells) {
+  Device* find_device(const Cells& cells, Micros time) {
     const std::size_t measure = find_measure(cells);
     if (!result_.measures[measure].is_wanted) return nullptr;
     // Devices mostly come round in order, which saves the search.
@@ -140,6 +152,7 @@ class RowGatherer {
     key_.clear();
     for (const Column* column : layout_.device_keys)
       key_.append(key_.empty() ? "" : " ").append(cells[column->index]);
+    if (layout_.turns_on_host.devices > 1) key_ += fmt::format(" device {}", place_on_host(key_, time));
     const std::size_t name_size = key_.size();
     // Power in kW on one row and in MW on the next is still one device's.
     const Measure& found = result_.measures[measure];
@@ -154,6 +167,12 @@ class RowGatherer {
 
   [[gnu::always_inline]] void read_values(const Cells& cells, std::size_t first_measure, double* values) {
     if (has_metrics()) first_measure = row_measure_;
+    for (const QualityColumn& quality : layout_.qualities) {
+      if (!quality.condemns(cells[quality.index])) continue;
+      ++result_.condemned;
+      std::fill_n(values, width_, NAN);
+      return;
+    }
     for (std::size_t at = 0; at < width_; ++at) {
       const std::string_view cell = cells[indices_[at]];
       const Gauge::Outcome outcome = result_.measures[first_measure + at].gauge.read(cell, values[at]);
@@ -174,6 +193,18 @@ class RowGatherer {
       if (!sums_rows_) device.channels[at].add(time, values[at]);
     }
     if (sums_rows_ && std::abs(sum) < PackedSeries::max_value) device.channels.front().add(time, sum);
+  }
+
+  /// Repeats the device's last reading up to the row at `time`. A very long silence stays a gap.
+  void hold_until(Device& device, Micros time) {
+    constexpr Micros most_steps = 10'000;
+    const Micros step = *layout_.hold_step;
+    const double held = std::exchange(device.held, values_.front());
+    Channel& channel = device.channels.front();
+    if (std::isnan(held) || result_.measures[device.first_measure].unit.unit.is_energy ||
+        time - channel.last_time > most_steps * step)
+      return;
+    while (channel.last_time + step * 3 / 2 < time) channel.add(channel.last_time + step, held);
   }
 
   /// As store() does, but a column at a time and knowing that no reading is missing.
@@ -279,6 +310,8 @@ class RowGatherer {
   std::size_t expected_ = 0;
   std::string key_;
   std::size_t row_measure_ = 0;
+  std::unordered_map<std::string, std::pair<std::size_t, Micros>>
+      hosts_;  ///< the place and time of the last row
 
   std::size_t turn_ = 0;
   Micros round_time_ = 0;

@@ -5,6 +5,7 @@
 
 #include "sensors/trace/gauge.hpp"
 #include "sensors/trace/layout.hpp"
+#include "sensors/trace/unit_choice.hpp"
 
 namespace dimmer::sensors {
 
@@ -34,6 +35,7 @@ struct Device {
   std::string name;
   std::size_t first_measure = 0;
   std::size_t rows = 0;
+  double held = NAN;                 ///< the last reading, where only changes are logged
   std::vector<Channel> channels;     ///< one for each column of values, or one for their sum
   std::vector<FreezeWatch> watches;  ///< one for each column of values
 };
@@ -46,6 +48,7 @@ struct Channels {
   std::size_t garbled = 0;  ///< rows that should have been readings and could not be read
   std::string first_garbled;
   std::size_t other_rows = 0;  ///< footers and the like
+  std::size_t condemned = 0;   ///< rows that a column of quality marks as bad
   std::size_t broken_rounds = 0;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr std::string_view time_words =
     "time timestamp datetime date stamp ts epoch unix unixtime elapsed utc zeit zeitstempel datum uhrzeit "
-    "temps fecha hora uptime runtime walltime";
+    "temps fecha hora uptime runtime walltime hhmmss";
 constexpr std::string_view setting_words =
     "limit cap setpoint target budget rated rating capacity threshold forecast predicted tdp floor headroom "
     "nameplate allocated requested available reactive apparent violation";
@@ -44,7 +44,8 @@ void add_camel_words(std::string_view run, std::vector<std::string_view>& words)
   for (std::size_t at = 1; at < run.size() && !find_unit(run.substr(start)); ++at) {
     const bool hump =
         is_upper(run[at]) && (is_lower(run[at - 1]) || (at + 2 < run.size() && is_lower(run[at + 1])));
-    if (!hump || is_among(lower_case(run.substr(start)), "kva kvar kvah kvarh mhz mib gib")) continue;
+    if (!hump || is_among(lower_case(run.substr(start)), "kva kvar kvah kvarh mhz mib gib db dbm dbw"))
+      continue;
     const bool kilo = run[at] == 'W' && run[at - 1] == 'k' && at - 1 > start && find_unit(run.substr(at - 1));
     const std::size_t cut = kilo ? at - 1 : at;
     words.push_back(run.substr(start, cut - start));
@@ -94,7 +95,8 @@ Meaning meaning_of(const ColumnName& name) {
     if (is_rate) return Meaning::other;
     return name.unit->is_energy ? Meaning::energy : Meaning::power;
   }
-  if (name.has_any(other_words) || has_other_unit(name)) return Meaning::other;
+  if (name.has_any(other_words) || has_other_unit(name) || !name.foreign_unit().empty())
+    return Meaning::other;
   if (name.has_any("energy energie")) return Meaning::energy;
   if (speaks_of_power) return Meaning::power;
   return name.has_any(weak_other_words) || name.is_about_time() ? Meaning::other : Meaning::unknown;
@@ -138,6 +140,16 @@ bool ColumnName::is_about_time() const {
   if (has_any(time_words)) return true;
   if (words.size() == 1) return words[0] == "t" || time_unit();
   return is_among(words[0], "t offset") && find_time_unit(words[1]);
+}
+
+std::string ColumnName::foreign_unit() const {
+  if (unit || words.empty()) return {};
+  for (const std::string& word : words) {
+    if (is_among(word, "dbm dbw btu btuh mmbtu kcal horsepower va kva mva var kvar mvar kvah kvarh"))
+      return word;
+  }
+  // These may as well be part of a device's name, unless they come last.
+  return words.size() > 1 && is_among(words.back(), "db hp ton tons pu") ? words.back() : "";
 }
 
 std::optional<double> ColumnName::time_unit() const {

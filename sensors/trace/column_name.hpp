@@ -22,6 +22,8 @@ struct ColumnName {
   /// `list` holds words separated by spaces.
   bool has_any(std::string_view list) const;
   bool is_about_time() const;
+  /// A unit that goes with "power" or "load" and is no multiple of watts, such as dBm; otherwise empty.
+  std::string foreign_unit() const;
   /// In seconds.
   std::optional<double> time_unit() const;
 

@@ -18,7 +18,7 @@ constexpr std::string_view device_words =
     "feeder "
     "channel instance machine socket asset equipment rank card cabinet chassis tray blade";
 constexpr std::string_view state_words =
-    "state pstate status mode quality flag event note comment job stage reason activity";
+    "state pstate status mode quality flag event note comment job stage reason activity valid validity qc";
 
 std::map<std::string_view, std::size_t> tally(const Column& column) {
   std::map<std::string_view, std::size_t> counts;

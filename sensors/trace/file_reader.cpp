@@ -8,7 +8,6 @@
 #include "model/error.hpp"
 #include "model/quantity_text.hpp"
 #include "sensors/trace/channels.hpp"
-#include "sensors/trace/energy.hpp"
 #include "sensors/trace/formats/open_table.hpp"
 #include "sensors/trace/power_choice.hpp"
 #include "sensors/trace/text/characters.hpp"
@@ -103,19 +102,32 @@ void report_power(const Channels& channels, const Layout& layout, const std::vec
     if (!measure.unit.refusal.empty()) throw InputError{measure.unit.refusal};
     if (!measure.unit.warning.empty()) remarks.warnings.push_back(measure.unit.warning);
     names.push_back(measure.name.text);
-    const std::string unit = fmt::format(" {},", measure.unit.unit.symbol);
+    if (const auto value = measure.gauge.lone_negative()) {
+      throw InputError{
+          fmt::format("{0} has one value below zero, {1}, which may be a code for no reading; give --missing "
+                      "{1} or --negative keep",
+                      quote(measure.name.text), *value)};
+    }
+    const ReadingUnit& used = measure.unit.unit;
+    const std::string unit = used.multiplier == 1
+                                 ? fmt::format(" {},", used.symbol)
+                                 : fmt::format(" units of {} {},", used.multiplier, used.symbol);
     if (units.find(unit) == std::string::npos) units += unit;
   }
   units.pop_back();
-  remarks.notes.push_back(
-      fmt::format("power: {}{}, in{}", names.size() > 1 ? "the sum of " : "", listed(names), units));
+  const auto exports = names.end() - static_cast<long>(layout.exports);
+  remarks.notes.push_back(fmt::format("power: {}{}{}, in{}", exports - names.begin() > 1 ? "the sum of " : "",
+                                      listed({names.begin(), exports}),
+                                      layout.exports > 0 ? " less " + listed({exports, names.end()}) : "",
+                                      units));
   if (layout.turns.devices > 1) {
     (layout.turns.is_guess ? remarks.warnings : remarks.notes)
         .push_back(fmt::format("devices: {} that take turns, row by row, added up (--devices says otherwise)",
                                layout.turns.devices));
   } else if (channels.devices.size() > names.size() && !layout.device_keys.empty()) {
-    remarks.notes.push_back(fmt::format("devices: {}, told apart by {} and added up", channels.devices.size(),
-                                        listed(names_of(layout.device_keys))));
+    remarks.notes.push_back(fmt::format("devices: {}, told apart by {}{} and added up",
+                                        channels.devices.size(), listed(names_of(layout.device_keys)),
+                                        layout.turns_on_host.devices > 1 ? " and their turns," : ""));
   }
   const std::set<const Column*> used{layout.values.begin(), layout.values.end()};
   std::vector<const Column*> unused;
@@ -148,6 +160,7 @@ void report_oddities(const Channels& channels, Remarks& remarks) {
        " could not be read and had to be left out; the first is " + channels.first_garbled);
   warn(channels.other_rows, "row", " without a time, such as a footer, left out");
   warn(channels.broken_rounds, "round", " without a row for every device left out");
+  warn(channels.condemned, "row", " marked as bad or invalid left out");
   warn(odd.missing, "missing reading", ": no total is formed from those");
   warn(odd.sentinels, "reading", fmt::format(" such as {} taken to mean no reading", odd.sentinel));
   warn(odd.zeros, "reading", " of exactly 0 kept; if that means no reading, give --missing 0");
@@ -173,10 +186,55 @@ void report_frozen(const Channels& channels, Remarks& remarks) {
                                          count > 1 ? fmt::format(", and so may {} more", count - 1) : ""));
 }
 
-std::vector<Part> parts_of(Channels& channels, const Layout& layout, const TraceOptions& options,
-                           Remarks& remarks) {
-  TimeOrder order{layout.time && layout.time->is_time_of_day(), layout.time && layout.time->is_local(),
-                  options.timezone};
+/// Makes the channels of one file into watts that can be added up.
+class PowerMaker {
+ public:
+  PowerMaker(const TraceOptions& options, Remarks& remarks) : options_(options), remarks_(remarks) {}
+
+  /// `series` is in order of time, and not empty.
+  PackedSeries watts_of(PackedSeries series, const std::string& name, const Measure& measure,
+                        bool is_export) {
+    const bool says_power = measure.name.meaning == Meaning::power && !measure.name.has_any("consumption");
+    if (measure.unit.is_assumed && !says_power && climbs_like_counter(series)) {
+      throw InputError{
+          quote(name) +
+          " has no unit and climbs like a counter of energy; give the unit, such as --unit kWh or --unit W"};
+    }
+    if (measure.unit.unit.is_energy) series = from_energy(series, name, is_export);
+    if (!is_export) return series;
+    PackedSeries negated;
+    for (const auto [time, value] : series) negated.push_back({time, -std::abs(value)});
+    return negated;
+  }
+
+  std::vector<CounterEnds> counters() && { return std::move(counters_); }
+
+ private:
+  PackedSeries from_energy(const PackedSeries& kilojoules, const std::string& name, bool is_export) {
+    if (kilojoules.size() < 2) throw InputError{"has only one reading of energy, which gives no power"};
+    // Exports are often nil, which shows nothing, so they go by the imports before them.
+    if (!is_export)
+      per_interval_ = options_.energy_per_interval ? *options_.energy_per_interval
+                                                   : is_per_interval(kilojoules, remarks_);
+    if (!per_interval_) {
+      CounterEnds ends{.name = name, .first = *kilojoules.begin(), .is_export = is_export};
+      for (const PackedSeries::Point point : kilojoules) ends.last = point;
+      counters_.push_back(ends);
+    }
+    return power_from_energy(kilojoules, per_interval_, remarks_);
+  }
+
+  const TraceOptions& options_;
+  Remarks& remarks_;
+  bool per_interval_ = false;
+  std::vector<CounterEnds> counters_;
+};
+
+FileTotal add_up(Channels& channels, const Layout& layout, const TraceOptions& options, Remarks& remarks) {
+  const std::string zone =
+      layout.time && !layout.time->zone().empty() ? layout.time->zone() : options.timezone;
+  TimeOrder order{layout.time && layout.time->is_time_of_day(), layout.time && layout.time->is_local(), zone};
+  PowerMaker maker{options, remarks};
   std::vector<Part> parts;
   for (Device& device : channels.devices) {
     for (Channel& channel : device.channels) {
@@ -185,9 +243,9 @@ std::vector<Part> parts_of(Channels& channels, const Layout& layout, const Trace
       PackedSeries series =
           layout.time ? layout.time->corrected(std::move(channel.series)) : std::move(channel.series);
       const bool rises = channel.rises && !(layout.time && layout.time->is_provisional());
-      if (!series.empty()) series = order.arranged(std::move(series), rises);
-      if (!series.empty() && measure.unit.unit.is_energy)
-        series = power_from_energy(series, options, remarks);
+      const bool is_export = channel.measure - device.first_measure + layout.exports >= layout.values.size();
+      if (!series.empty())
+        series = maker.watts_of(order.arranged(std::move(series), rises), name, measure, is_export);
       if (series.empty()) {
         throw InputError{
             fmt::format("{} has no usable readings, so there is no total; see --column", quote(name))};
@@ -196,7 +254,9 @@ std::vector<Part> parts_of(Channels& channels, const Layout& layout, const Trace
     }
   }
   order.report(remarks);
-  return parts;
+  Trace::Clock clock = layout.time ? layout.time->clock() : Trace::Clock::elapsed;
+  if (clock == Trace::Clock::local && !zone.empty()) clock = Trace::Clock::utc;
+  return {total_of(std::move(parts), remarks), clock, std::move(maker).counters()};
 }
 
 }  // namespace
@@ -223,10 +283,7 @@ FileTotal read_file_total(const std::string& path, const TraceOptions& options, 
   if (channels.devices.empty()) throw InputError{"has no readings"};
   report_power(channels, layout, columns, remarks);
   report_frozen(channels, remarks);
-
-  Trace::Clock clock = layout.time ? layout.time->clock() : Trace::Clock::elapsed;
-  if (clock == Trace::Clock::local && !options.timezone.empty()) clock = Trace::Clock::utc;
-  return {total_of(parts_of(channels, layout, options, remarks), remarks), clock};
+  return add_up(channels, layout, options, remarks);
 }
 
 }  // namespace dimmer::sensors

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/trace.hpp"
+#include "sensors/trace/energy.hpp"
 #include "sensors/trace/remarks.hpp"
 #include "sensors/trace/trace_options.hpp"
 
@@ -10,6 +11,7 @@ namespace dimmer::sensors {
 struct FileTotal {
   PackedSeries watts;  ///< not empty, and at strictly rising times
   Trace::Clock clock = Trace::Clock::elapsed;
+  std::vector<CounterEnds> counters;
 };
 
 /// Throws InputError, without the path.

@@ -11,16 +11,6 @@
 
 namespace dimmer::sensors {
 
-struct UnitChoice {
-  ReadingUnit unit;
-  std::string warning;
-  std::string refusal;  ///< if not empty, the readings can't be used
-};
-
-/// From --unit, the name, or the title above the table; otherwise watts. `values` are some readings.
-UnitChoice choose_unit(const ColumnName& name, const std::vector<double>& values, const std::string& preamble,
-                       const TraceOptions& options);
-
 /// What was left out or looks odd, among a gauge's cells.
 struct Oddities {
   std::size_t missing = 0;
@@ -42,8 +32,7 @@ class Gauge {
  public:
   enum class Outcome { reading, missing, garbled };
 
-  Gauge(ReadingUnit unit, char decimal, const std::vector<double>& sample,
-        const std::vector<double>& missing);
+  Gauge(ReadingUnit unit, char decimal, const std::vector<double>& sample, const TraceOptions& options);
 
   /// `value` is in watts, or for energy in kilojoules.
   [[gnu::always_inline]] Outcome read(std::string_view cell, double& value) {
@@ -62,6 +51,8 @@ class Gauge {
 
   const ReadingUnit& unit() const { return unit_; }
   const Oddities& oddities() const { return oddities_; }
+  /// The only value below zero so far, if it is whole and far from the rest, as a code for a fault would be.
+  std::optional<double> lone_negative() const;
 
  private:
   static constexpr double infinity = std::numeric_limits<double>::infinity();
@@ -74,9 +65,12 @@ class Gauge {
   double scale_;
   char decimal_;
   std::vector<double> missing_;
+  std::optional<bool> keep_negatives_;
   Oddities oddities_;
   double low_ = infinity;  ///< of the real readings so far
   double high_ = -infinity;
+  double under_zero_ = -infinity;  ///< the nearest to zero on either side
+  double over_zero_ = infinity;
   double usual_low_ = infinity;  ///< readings in this range need no second look
   double usual_high_ = -infinity;
 };

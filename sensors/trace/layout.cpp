@@ -1,5 +1,7 @@
 #include "sensors/trace/layout.hpp"
 
+#include <map>
+
 #include <fmt/core.h>
 
 #include "model/error.hpp"
@@ -113,6 +115,10 @@ Columns choose_values(const Columns& free, const TraceOptions& options, Remarks&
   }
   Columns values;
   for (const std::size_t at : choose_power(candidates, options, remarks)) values.push_back(numeric[at]);
+  // This one is refused for its unit, which says more than the message below.
+  const auto foreign = std::ranges::find_if(
+      numeric, [](const Column* column) { return !column->name.foreign_unit().empty(); });
+  if (values.empty() && foreign != numeric.end() && options.unit.empty()) return {*foreign};
   if (values.empty()) {
     throw InputError{
         free.empty()
@@ -137,20 +143,98 @@ Columns without_repeated_totals(Columns columns, const Columns& keys) {
   return columns;
 }
 
-/// Where no id tells rows apart, devices may still take turns.
-void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOptions& options,
-                 Remarks& remarks) {
+/// The column that is named as `value` is, but for export in place of import.
+const Column* find_export(const Column& value, const Columns& free) {
+  std::vector<std::string> words = value.name.words;
+  const auto word = std::ranges::find_if(
+      words, [](const std::string& one) { return is_among(one, "import imported imports"); });
+  if (word == words.end()) return nullptr;
+  word->replace(0, 2, "ex");
+  const auto found = std::ranges::find_if(free, [&](const Column* column) {
+    return column->name.words == words && column->name.meaning == value.name.meaning;
+  });
+  return found == free.end() ? nullptr : *found;
+}
+
+/// What a meter exports is no load of its own, but goes with what it imports.
+void choose_net_values(const Columns& free, Layout& layout, const TraceOptions& options, Remarks& remarks) {
+  const auto exports_of = [&](const Columns& columns) {
+    Columns exports;
+    for (const Column* column : columns) {
+      if (const Column* found = find_export(*column, free)) exports.push_back(found);
+    }
+    return exports;
+  };
+  layout.values = choose_values(without(free, exports_of(free)), options, remarks);
+  const Columns exports = exports_of(layout.values);
+  layout.values.insert(layout.values.end(), exports.begin(), exports.end());
+  layout.exports = exports.size();
+}
+
+/// Home Assistant's history has a row only when an entity's state changes.
+void find_history(const std::vector<Column>& columns, const std::vector<Micros>& times, Layout& layout,
+                  Remarks& remarks) {
+  const auto named = [&](std::string_view name) {
+    return std::ranges::find_if(columns, [&](const Column& column) { return column.name.text == name; });
+  };
+  const auto entity = named("entity_id");
+  const auto state = named("state");
+  if (entity == columns.end() || state == columns.end() || times.empty()) return;
+  layout.metric = &*entity;
+  layout.values = {&*state};
+  std::map<std::string_view, Micros> last;
+  std::vector<Micros> steps;
+  for (std::size_t row = 0; row < times.size(); ++row) {
+    Micros& before = last.try_emplace(entity->cells[row], times[row]).first->second;
+    if (times[row] > before) steps.push_back(times[row] - before);
+    before = times[row];
+  }
+  if (steps.empty()) return;
+  // The shorter steps show how often the sensors are read.
+  std::ranges::sort(steps);
+  layout.hold_step = std::max(steps[steps.size() / 10], micros_per_second);
+  remarks.notes.push_back(
+      fmt::format("only changes are logged, so a state is repeated every {} until the next",
+                  duration_text(*layout.hold_step)));
+}
+
+/// Judged by the rows of the first host.
+Turns find_turns_on_host(const Layout& layout, const std::vector<Micros>& times,
+                         const TraceOptions& options) {
+  Column power = *layout.values.front();
+  power.values.clear();
+  std::vector<Micros> own_times;
+  for (std::size_t row = 0; row < power.cells.size(); ++row) {
+    const auto is_first = [&](const Column* key) { return key->cells[row] == key->cells.front(); };
+    if (!std::ranges::all_of(layout.device_keys, is_first)) continue;
+    power.values.push_back(layout.values.front()->values[row]);
+    if (!times.empty()) own_times.push_back(times[row]);
+  }
+  return find_turns(power, own_times, options);
+}
+
+/// Where no id tells rows apart, or only their hosts, devices may still take turns.
+void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOptions& options) {
   const auto is_constant = [](const Column* key) {
     return std::ranges::count(key->cells, key->cells.front()) == std::ssize(key->cells);
   };
-  if (layout.metric != nullptr || layout.unit != nullptr ||
-      !std::ranges::all_of(layout.device_keys, is_constant))
-    return;
-  layout.turns = find_turns(*layout.values.front(), times, options);
-  if (layout.turns.devices > 1) layout.device_keys.clear();
-  if (times.empty() && layout.device_keys.empty() && !options.devices && is_from_smi(*layout.values.front()))
-    remarks.warnings.emplace_back(
-        "with no time or index, the rows were taken as one GPU's; if several take turns, give --devices");
+  const auto is_host = [](const Column* key) {
+    return key->name.has_any("host hostname node server machine");
+  };
+  if (layout.metric != nullptr || layout.unit != nullptr) return;
+  const Column& power = *layout.values.front();
+  const bool lacks_gpu_id = is_from_smi(power) && std::ranges::all_of(layout.device_keys, is_host);
+  if (std::ranges::all_of(layout.device_keys, is_constant) && (!lacks_gpu_id || layout.device_keys.empty())) {
+    layout.turns = find_turns(power, times, options);
+    if (layout.turns.devices > 1) layout.device_keys.clear();
+  } else if (lacks_gpu_id || options.devices) {
+    layout.turns_on_host = find_turns_on_host(layout, times, options);
+  }
+  if (lacks_gpu_id && times.empty() && !options.devices && power.cells.size() > 1) {
+    throw InputError{
+        "no time or index shows how many GPUs its rows are about; say so with --devices, such as --devices "
+        "1"};
+  }
 }
 
 }  // namespace
@@ -170,6 +254,7 @@ Layout find_layout(const std::vector<Column>& columns, const TraceOptions& optio
   free = without(free, time);
 
   find_metric(free, layout);
+  find_history(columns, times, layout, remarks);
   free = without(free, {layout.metric, layout.unit});
   if (!options.columns.empty() && layout.metric == nullptr) {
     layout.values = find_columns(columns, "--column", options.columns);
@@ -190,9 +275,10 @@ Layout find_layout(const std::vector<Column>& columns, const TraceOptions& optio
     layout.device_keys = find_device_columns(maybe_ids, times);
   }
   if (layout.values.empty())
-    layout.values = choose_values(
-        without_repeated_totals(without(free, layout.device_keys), layout.device_keys), options, remarks);
-  find_rounds(layout, times, options, remarks);
+    choose_net_values(without_repeated_totals(without(free, layout.device_keys), layout.device_keys), layout,
+                      options, remarks);
+  layout.qualities = find_quality_columns(columns, layout.values);
+  find_rounds(layout, times, options);
   if (layout.unit == nullptr && layout.values.size() == 1 && layout.turns.devices == 1)
     layout.unit = find_unit_of(*layout.values.front(), free);
   return layout;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sensors/trace/device_rows.hpp"
+#include "sensors/trace/quality.hpp"
 #include "sensors/trace/time_reader.hpp"
 
 namespace dimmer::sensors {
@@ -9,8 +10,13 @@ namespace dimmer::sensors {
 struct Layout {
   std::optional<TimeReader> time;  ///< absent: rows are --interval apart
   std::vector<const Column*> values;
+  std::size_t exports = 0;  ///< so many of the last values flow out of the site
+  std::vector<QualityColumn> qualities;
   std::vector<const Column*> device_keys;
   Turns turns;
+  Turns turns_on_host;  ///< where the keys name only the host of several GPUs
+  /// Where only changes are logged, a reading is repeated at this step until the next.
+  std::optional<Micros> hold_step;
   /// Where one column holds several quantities: the columns that say which, and in what unit.
   const Column* metric = nullptr;
   const Column* unit = nullptr;

@@ -11,6 +11,8 @@ std::optional<PlainRows> PlainRows::of(Table& table, Layout& layout, std::span<c
                  layout.values.size()};
   rows.time_column_ = layout.time->first_column();
   rows.gauges_.resize(table.head().names.size());
+  rows.qualities_.resize(rows.gauges_.size());
+  for (const QualityColumn& quality : layout.qualities) rows.qualities_[quality.index] = &quality;
   if (!std::ranges::is_sorted(layout.values, {}, &Column::index)) return std::nullopt;
   for (std::size_t at = 0; at < layout.values.size(); ++at) {
     const Column& column = *layout.values[at];
@@ -35,8 +37,10 @@ std::optional<PlainRows> PlainRows::of(Table& table, Layout& layout, std::span<c
   for (std::size_t column = 0; column < gauges_.size(); ++column) {
     if (column > 0 && !take(delimiter_)) return 0;
     if (column != time_column_ && gauges_[column] == nullptr) {
+      const char* const start = at;
       at = std::find_if(at, last,
                         [&](char c) { return c == delimiter_ || c == '\n' || c == '\r' || c == '"'; });
+      if (qualities_[column] != nullptr && qualities_[column]->condemns({start, at})) return 0;
       continue;
     }
     take(' ');

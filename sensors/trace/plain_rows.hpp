@@ -34,7 +34,8 @@ class PlainRows {
   char delimiter_;
   std::size_t width_;
   std::size_t time_column_ = 0;
-  std::vector<const Gauge*> gauges_;  ///< for each column; null if it is not read as power
+  std::vector<const Gauge*> gauges_;             ///< for each column; null if it is not read as power
+  std::vector<const QualityColumn*> qualities_;  ///< for each column; mostly null
   std::array<Micros, batch_rows> times_{};
   std::vector<double> values_;
 };

@@ -111,7 +111,8 @@ Picks without_summaries(Picks picks) {
 
 Picks best_kind(const std::vector<Candidate>& candidates, const TraceOptions& options) {
   std::array order{Meaning::power, Meaning::energy, Meaning::unknown};
-  if (const auto unit = find_unit(options.unit); unit && unit->is_energy) std::swap(order[0], order[1]);
+  if (const auto unit = find_multiplied_unit(options.unit); unit && unit->is_energy)
+    std::swap(order[0], order[1]);
   for (const Meaning meaning : order) {
     Picks picks;
     for (const Candidate& candidate : candidates) {

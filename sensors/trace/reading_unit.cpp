@@ -3,6 +3,7 @@
 #include <array>
 
 #include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/text/number_text.hpp"
 
 namespace dimmer::sensors {
 
@@ -37,11 +38,19 @@ std::optional<ReadingUnit> find_unit(std::string_view text) {
   return std::nullopt;
 }
 
+std::optional<ReadingUnit> find_multiplied_unit(std::string_view text) {
+  const auto number = parse_number(text, '.');
+  if (!number) return find_unit(text);
+  auto unit = number->value > 0 ? find_unit(number->suffix) : std::nullopt;
+  if (unit) unit->multiplier = number->value;
+  return unit;
+}
+
 std::optional<double> find_time_unit(std::string_view text) {
   static constexpr auto units = std::to_array<std::pair<double, std::string_view>>({
-      {1e-9, "ns nsec nanos nanoseconds"},
-      {1e-6, "us \u00b5s usec micros microseconds"},
-      {1e-3, "ms msec millis milliseconds"},
+      {1e-9, "ns nsec nsecs nanosec nanos nanoseconds"},
+      {1e-6, "us \u00b5s usec usecs micros microseconds"},
+      {1e-3, "ms msec msecs millis millisecond milliseconds"},
       {1, "s sec secs second seconds"},
       {60, "min mins minute minutes"},
       {3600, "h hr hrs hour hours"},

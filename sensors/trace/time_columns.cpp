@@ -122,11 +122,26 @@ const Column* find_numeric(const std::vector<Column>& columns) {
   });
 }
 
-}  // namespace
+/// A column such as "ms" that stays under a second, and runs one way while `whole` stands still.
+bool is_fraction_of(const Column& column, const Column& whole) {
+  const double unit = column.name.time_unit().value_or(1);
+  const auto is_plain = [](const std::string& word) {
+    return find_time_unit(word) || is_among(word, "t tv ts time timestamp stamp");
+  };
+  if (unit >= 1 || column.content != Content::numbers || !std::ranges::all_of(column.name.words, is_plain))
+    return false;
+  bool rises = false;
+  bool falls = false;
+  for (std::size_t row = 1; row < column.values.size(); ++row) {
+    if (column.values[row] < 0 || column.values[row] * unit >= 1) return false;
+    if (whole.cells[row] != whole.cells[row - 1]) continue;
+    rises = rises || column.values[row] > column.values[row - 1];
+    falls = falls || column.values[row] < column.values[row - 1];
+  }
+  return rises != falls;
+}
 
-std::vector<const Column*> find_time_columns(const std::vector<Column>& columns,
-                                             const TraceOptions& options) {
-  if (!options.time_column.empty()) return find_columns(columns, "--time-column", {options.time_column});
+Columns find_whole_time(const std::vector<Column>& columns, const TraceOptions& options) {
   const Columns calendar = find_calendar(columns);
   const Column* numeric = find_numeric(columns);
   if (!calendar.empty()) {
@@ -135,9 +150,9 @@ std::vector<const Column*> find_time_columns(const std::vector<Column>& columns,
       return std::inner_product(column->cells.begin() + 1, column->cells.end(), column->cells.begin(), 0L,
                                 std::plus{}, std::equal_to{});
     };
-    const bool finer = numeric != nullptr && runs_one_way(*numeric) &&
-                       !std::ranges::count(calendar, numeric) &&
-                       2 * repeats(numeric) < repeats(calendar.back());
+    const bool finer =
+        numeric != nullptr && runs_one_way(*numeric) && !std::ranges::count(calendar, numeric) &&
+        !is_fraction_of(*numeric, *calendar.back()) && 2 * repeats(numeric) < repeats(calendar.back());
     if (!finer) return calendar;
   }
   if (numeric != nullptr) return {numeric};
@@ -145,6 +160,19 @@ std::vector<const Column*> find_time_columns(const std::vector<Column>& columns,
   const bool has_no_header = std::ranges::none_of(columns, &Column::is_named);
   if (has_no_header && !options.interval && columns.size() > 1 && runs_one_way(first)) return {&first};
   return {};
+}
+
+}  // namespace
+
+std::vector<const Column*> find_time_columns(const std::vector<Column>& columns,
+                                             const TraceOptions& options) {
+  if (!options.time_column.empty()) return find_columns(columns, "--time-column", {options.time_column});
+  Columns found = find_whole_time(columns, options);
+  if (found.empty()) return found;
+  const Column* fraction =
+      best(columns, [&](const Column& column) { return is_fraction_of(column, *found.back()); });
+  if (fraction != nullptr) found.push_back(fraction);
+  return found;
 }
 
 }  // namespace dimmer::sensors

@@ -33,7 +33,7 @@ Steps count_steps(const PackedSeries& series, bool wrap) {
 }
 
 /// Clocks go back by an hour, in the small hours, in either hemisphere's autumn.
-bool is_repeated_hour(Micros before, Micros now, Micros step) {
+bool is_repeated_hour(Micros before, Micros now, Micros step, bool has_date) {
   const Micros lost = before + step - now;
   if (step <= 0 || step > micros_per_hour || std::abs(lost - micros_per_hour) > step / 2 + micros_per_second)
     return false;
@@ -41,13 +41,15 @@ bool is_repeated_hour(Micros before, Micros now, Micros step) {
   const auto month = static_cast<unsigned>(date::year_month_day{day}.month());
   const Micros clock = now % micros_per_day;
   const bool starts_hour = clock % micros_per_hour <= step + micros_per_second;
-  return starts_hour && clock < 4 * micros_per_hour &&
-         (month == 3 || month == 4 || month == 10 || month == 11);
+  // Without a date, a return to 00:00 is more likely a stopwatch that starts again.
+  const bool in_season =
+      has_date ? month == 3 || month == 4 || month == 10 || month == 11 : clock >= micros_per_hour;
+  return starts_hour && clock < 4 * micros_per_hour && in_season;
 }
 
 /// Sorting by local time interleaves the two passes of a repeated hour. If that explains all of the `repeats`
 /// times that come twice, this puts the passes one after the other.
-PackedSeries untangled(PackedSeries series, std::size_t repeats) {
+PackedSeries untangled(PackedSeries series, std::size_t repeats, bool has_date) {
   constexpr std::size_t most_repeats = 36'000;  // an hour at 10 Hz
   if (repeats > most_repeats) return series;
   PackedSeries result;
@@ -56,7 +58,8 @@ PackedSeries untangled(PackedSeries series, std::size_t repeats) {
     bool is_doubled = repeats > 1 && hour.size() == 2 * repeats;
     for (std::size_t at = 0; is_doubled && at < hour.size(); at += 2)
       is_doubled = hour[at].time == hour[at + 1].time;
-    is_doubled = is_doubled && is_repeated_hour(hour.back().time, hour[0].time, hour[2].time - hour[0].time);
+    is_doubled =
+        is_doubled && is_repeated_hour(hour.back().time, hour[0].time, hour[2].time - hour[0].time, has_date);
     const std::size_t passes = is_doubled ? 2 : 1;
     for (std::size_t pass = 0; pass < passes; ++pass) {
       for (std::size_t at = pass; at < hour.size(); at += passes) result.push_back(hour[at]);
@@ -83,7 +86,8 @@ PackedSeries TimeOrder::arranged(PackedSeries series, bool known_to_rise) {
     std::swap(steps.back, steps.forward);
     reversed_ = true;
   }
-  if (local_ && steps.back == 0 && steps.none > 1) series = untangled(std::move(series), steps.none);
+  if ((local_ || time_of_day_) && steps.back == 0 && steps.none > 1)
+    series = untangled(std::move(series), steps.none, local_);
   if (zoned || time_of_day_ || steps.back + steps.none > 0) {
     series = zoned ? in_utc(std::move(series)) : unwrapped(std::move(series));
     steps = count_steps(series, false);
@@ -103,7 +107,7 @@ PackedSeries TimeOrder::unwrapped(PackedSeries series) {
     if (before && time_of_day_ && *before - point.time > micros_per_day / 2) {
       added += micros_per_day;
       passed_midnight_ = true;
-    } else if (before && local_ && point.time <= *before && is_repeated_hour(*before, point.time, step)) {
+    } else if (before && point.time <= *before && is_repeated_hour(*before, point.time, step, local_)) {
       added += micros_per_hour;
       clocks_went_back_ = true;
     }
@@ -119,7 +123,7 @@ PackedSeries TimeOrder::in_utc(PackedSeries series) const {
     zone = date::locate_zone(timezone_);
   } catch (const std::runtime_error&) {
     throw InputError{
-        fmt::format("--timezone {} is not a zone such as Europe/Berlin or UTC", quote(timezone_))};
+        fmt::format("{} is not a zone such as Europe/Berlin or UTC; see --timezone", quote(timezone_))};
   }
   PackedSeries result;
   const bool is_hourly = typical_step(series) == micros_per_hour;
@@ -186,8 +190,9 @@ void TimeOrder::report(Remarks& remarks) const {
   if (local_ && !timezone_.empty()) remarks.notes.push_back("times are in " + timezone_);
   if (copies_ > 0) remarks.notes.push_back(fmt::format("left out {}", counted(copies_, "duplicate reading")));
   if (clocks_went_back_)
-    remarks.warnings.emplace_back(
-        "an hour comes twice, and was taken as the clocks going back in autumn; --timezone makes sure");
+    remarks.warnings.push_back(
+        fmt::format("an hour comes twice, and was taken as the clocks going back in autumn{}",
+                    local_ ? "; --timezone makes sure" : ""));
   if (out_of_order_ > 0)
     remarks.warnings.push_back(
         fmt::format("time goes back at {}; they were sorted", counted(out_of_order_, "row")));

@@ -54,6 +54,46 @@ bool is_spreadsheet_date(const ColumnName& name, double value, double step) {
   return step < 0.05 && !is_round && std::abs(seconds - std::round(seconds * 10) / 10) < 0.02 * seconds;
 }
 
+double seconds_of_hhmmss(double number) {
+  const double minutes = std::floor(number / 100);
+  return number - 40 * minutes - 2400 * std::floor(minutes / 100);
+}
+
+std::size_t count_usual_steps(const std::vector<double>& values) {
+  const double usual = usual_step(values);
+  std::size_t count = 0;
+  for (std::size_t row = 1; row < values.size(); ++row)
+    count += std::abs(std::abs(values[row] - values[row - 1]) - usual) < usual / 100 ? 1 : 0;
+  return count;
+}
+
+/// Whether 95959 and 100000 are a second apart: they are if that makes the steps more even.
+bool spells_hhmmss(const Column& column) {
+  if (column.name.has_any("hhmmss")) return true;
+  std::vector<double> numbers = column.values;
+  std::erase_if(numbers, [](double number) { return std::isnan(number); });
+  const auto is_clock = [](double number) {
+    return number >= 0 && number < 240'000 && std::fmod(number, 10'000) < 6000 && std::fmod(number, 100) < 60;
+  };
+  const auto is_long = [](std::string_view cell) { return std::min(cell.find('.'), cell.size()) >= 5; };
+  if (column.name.time_unit() || numbers.empty() || !std::ranges::all_of(numbers, is_clock) ||
+      std::ranges::none_of(column.cells, is_long))
+    return false;
+  const auto [least, most] = std::ranges::minmax(numbers);
+  if (std::floor(least / 100) == std::floor(most / 100)) return false;  // the same either way
+  std::vector<double> seconds;
+  for (const double number : numbers) {
+    const double time = seconds_of_hhmmss(number);
+    // On whichever day puts it nearest to the row before.
+    seconds.push_back(seconds.empty() ? time : seconds.back() + std::remainder(time - seconds.back(), 86400));
+  }
+  const std::size_t as_clock = count_usual_steps(seconds);
+  const std::size_t as_count = count_usual_steps(numbers);
+  if (as_clock != as_count || !std::ranges::all_of(column.cells, is_long)) return as_clock > as_count;
+  throw InputError{quote(column.name.text) +
+                   " could be a count or a time of day; say which with --time-unit s or --time-unit hhmmss"};
+}
+
 std::string unit_name(double seconds) {
   for (const char* name : {"nanoseconds", "microseconds", "milliseconds", "minutes", "hours", "days"}) {
     if (find_time_unit(name) == seconds) return name;
@@ -63,16 +103,22 @@ std::string unit_name(double seconds) {
 
 }  // namespace
 
-TimeReader::TimeReader(const std::vector<const Column*>& columns, const TraceOptions& options,
-                       Remarks& remarks)
-    : content_(columns.size() > 1 ? Content::stamps : columns[0]->content), order_(options.date_order) {
+TimeReader::TimeReader(std::vector<const Column*> columns, const TraceOptions& options, Remarks& remarks)
+    : content_(columns[0]->content), order_(options.date_order) {
+  if (const double unit = columns.back()->name.time_unit().value_or(1);
+      columns.size() > 1 && unit < 1 && columns.back()->content == Content::numbers) {
+    fraction_ = columns.back();
+    fraction_micros_ = unit * micros_per_second;
+    columns.pop_back();
+  }
+  if (columns.size() > 1) content_ = Content::stamps;
   for (const Column* column : columns) indices_.push_back(column->index);
   const Column& first = *columns[0];
   const bool spells_dates =
       options.time_unit.empty() && !first.name.time_unit() &&
       std::ranges::all_of(first.cells, [](std::string_view cell) { return parse_stamp(cell).has_value(); });
   if (content_ == Content::numbers && spells_dates) content_ = Content::stamps;
-  tries_iso_ = content_ == Content::stamps && columns.size() == 1;
+  tries_iso_ = content_ == Content::stamps && columns.size() == 1 && fraction_ == nullptr;
   lacks_hours_ = is_time_of_day() && std::ranges::all_of(first.cells, [](std::string_view cell) {
                    return cell.size() > 5 && cell[0] < '6' && cell[2] == ':' && cell[5] == '.';
                  });
@@ -84,18 +130,27 @@ TimeReader::TimeReader(const std::vector<const Column*>& columns, const TraceOpt
     remarks.notes.push_back(fmt::format("time: {}, as {}", listed(names_of(columns)),
                                         is_time_of_day() ? "hours:minutes[:seconds]" : "dates and times"));
   }
+  if (fraction_ != nullptr)
+    remarks.notes.back() += fmt::format(", plus {} in {}", quote(fraction_->name.text),
+                                        unit_name(fraction_->name.time_unit().value_or(1)));
 }
 
 void TimeReader::choose_number_unit(const Column& column, const TraceOptions& options, Remarks& remarks) {
   decimal_ = column.decimal;
+  is_hhmmss_ = options.time_unit.empty() ? spells_hhmmss(column) : options.time_unit == "hhmmss";
+  if (is_hhmmss_) {
+    remarks.notes.push_back(
+        fmt::format("time: {}, as HHMMSS (--time-unit says otherwise)", quote(column.name.text)));
+    return;
+  }
   const auto first = std::ranges::find_if(column.values, [](double value) { return !std::isnan(value); });
   const double value = first == column.values.end() ? 0 : *first;
   const double step = usual_step(column.values);
   std::optional<double> unit =
       options.time_unit.empty() ? column.name.time_unit() : find_time_unit(options.time_unit);
   if (!unit && !options.time_unit.empty()) {
-    throw InputError{
-        fmt::format("--time-unit {} is none of ns, us, ms, s, min, h and d", quote(options.time_unit))};
+    throw InputError{fmt::format("--time-unit {} is none of ns, us, ms, s, min, h, d and hhmmss",
+                                 quote(options.time_unit))};
   }
   if (!unit) unit = epoch_unit(value);
   std::string how = unit_name(unit.value_or(1));
@@ -127,6 +182,7 @@ bool TimeReader::read_number(std::string_view cell, Micros& time) {
     number = written->value;
     if (unit) scale = *unit * micros_per_second;
   }
+  if (is_hhmmss_) number = seconds_of_hhmmss(number);
   const double micros = (number - origin_) * scale;
   constexpr double centuries = 1e16;
   if (!(std::abs(micros) < centuries)) return false;
@@ -136,6 +192,24 @@ bool TimeReader::read_number(std::string_view cell, Micros& time) {
 }
 
 bool TimeReader::read_slowly(const Cells& cells, Micros& time) {
+  if (!read_whole(cells, time)) return false;
+  if (fraction_ == nullptr) return true;
+  double count = 0;
+  if (!parse_plain_number(cells[fraction_->index], '.', count) || std::isnan(count) || count < 0 ||
+      count * fraction_micros_ >= micros_per_second)
+    return false;
+  time += std::llround(count * fraction_micros_);
+  return true;
+}
+
+void TimeReader::note_zone(std::string_view zone) {
+  if (zone_.empty()) zone_ = zone;
+  if (zone != zone_)
+    throw InputError{fmt::format("has times in both {} and {}; save each zone's in a file of its own",
+                                 quote(zone_), quote(zone))};
+}
+
+bool TimeReader::read_whole(const Cells& cells, Micros& time) {
   if (content_ == Content::numbers) return read_number(cells[indices_[0]], time);
   std::string text;
   for (const std::size_t index : indices_) {
@@ -152,6 +226,7 @@ bool TimeReader::read_slowly(const Cells& cells, Micros& time) {
   const auto day = midnight(*stamp);
   if (!day) return false;
   time += *day;
+  if (!stamp->offset && !stamp->zone.empty()) note_zone(stamp->zone);
   (stamp->offset ? has_zoned_ : has_local_) = true;
   return true;
 }

@@ -11,7 +11,7 @@ namespace dimmer::sensors {
 class TimeReader {
  public:
   /// `columns` is not empty. Throws InputError for a wrong --time-unit.
-  TimeReader(const std::vector<const Column*>& columns, const TraceOptions& options, Remarks& remarks);
+  TimeReader(std::vector<const Column*> columns, const TraceOptions& options, Remarks& remarks);
 
   /// False if the row has no time. While the order of day and month is unknown, the result is provisional.
   bool read(const Cells& cells, Micros& time) {
@@ -31,7 +31,9 @@ class TimeReader {
   PackedSeries corrected(PackedSeries series) const;
 
   Trace::Clock clock() const;
-  bool is_time_of_day() const { return content_ == Content::clocks; }
+  bool is_time_of_day() const { return content_ == Content::clocks || is_hhmmss_; }
+  /// The zone that the times name, if they do.
+  const std::string& zone() const { return zone_; }
   bool may_be_iso() const { return tries_iso_; }
   bool is_local() const { return has_local_; }
   bool is_provisional() const { return is_provisional_; }
@@ -39,6 +41,8 @@ class TimeReader {
 
  private:
   bool read_slowly(const Cells& cells, Micros& time);
+  bool read_whole(const Cells& cells, Micros& time);
+  void note_zone(std::string_view zone);
   bool read_number(std::string_view cell, Micros& time);
   Micros past_the_hour(Micros time);
   std::optional<Micros> midnight(const Stamp& stamp);
@@ -50,6 +54,11 @@ class TimeReader {
   IsoStampParser iso_;
   bool has_zoned_ = false;
   bool has_local_ = false;
+  std::string zone_;
+
+  const Column* fraction_ = nullptr;  ///< the part of a second, where it has a column of its own
+  double fraction_micros_ = 0;
+  bool is_hhmmss_ = false;
 
   bool lacks_hours_ = false;  ///< 59:58.5, as a spreadsheet saves times that have fractions
   std::optional<Micros> last_;

@@ -23,6 +23,7 @@ struct TraceOptions {
   std::optional<char> decimal;
   std::string timezone;
   std::vector<double> missing;
+  std::optional<bool> keep_negatives;
   std::optional<bool> energy_per_interval;  ///< as against a counter
 };
 

@@ -22,7 +22,7 @@ void check(const std::vector<std::string>& paths, const TraceOptions& options) {
   if (options.devices && (*options.devices < 1 || *options.devices > max_turns)) {
     throw InputError{fmt::format("--devices must be from 1 to {}", max_turns)};
   }
-  const auto unit = find_unit(options.unit);
+  const auto unit = find_multiplied_unit(options.unit);
   if (!options.unit.empty() && (!unit || unit->could_be_milli)) {
     throw InputError{fmt::format("--unit {} is none of mW, W, kW, MW, GW, mJ, J, kJ, MJ, Wh, kWh and MWh",
                                  quote(options.unit))};
@@ -71,6 +71,7 @@ TraceReading read_trace(const std::vector<std::string>& paths, const TraceOption
   Remarks remarks;
   std::set<std::string> said;
   std::vector<Part> files;
+  std::vector<std::vector<CounterEnds>> counters;
   Trace::Clock clock{};
   for (const std::string& path : paths) {
     const std::string name = path == "-" ? "standard input" : path;
@@ -85,12 +86,14 @@ TraceReading read_trace(const std::vector<std::string>& paths, const TraceOption
       }
       clock = file.clock;
       files.push_back({name, std::move(file.watts)});
+      counters.push_back(std::move(file.counters));
     } catch (const InputError& error) {
       throw error.at(name);
     }
     add_new(remarks.notes, said, own.notes, "");
     add_new(remarks.warnings, said, own.warnings, paths.size() > 1 ? name + ": " : "");
   }
+  bridge_counters(files, counters);
   Trace trace{total_of_files(std::move(files), remarks), clock};
   report_gaps(trace, remarks);
   return {std::move(trace), std::move(remarks.notes), std::move(remarks.warnings)};

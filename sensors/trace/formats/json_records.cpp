@@ -71,6 +71,43 @@ const Json* find_records(const Json& value, int depth = 0) {
   return nullptr;
 }
 
+using JsonColumns = std::vector<std::pair<std::string, const Json*>>;
+
+/// Lists of plain values, or objects keyed by row number as pandas writes them.
+void find_json_columns(const Json& value, const std::string& key, JsonColumns& columns, int depth = 0) {
+  if (value.is_array() ? !value.empty() : value.contains("0")) {
+    columns.emplace_back(key, &value);
+  } else if (value.is_object() && depth <= 2) {
+    for (const auto& item : value.items())
+      find_json_columns(item.value(), key.empty() ? item.key() : key + '.' + item.key(), columns, depth + 1);
+  }
+}
+
+std::unique_ptr<Table> open_columns(const std::shared_ptr<const Json>& document) {
+  JsonColumns columns;
+  find_json_columns(*document, "", columns);
+  if (columns.size() < 2) throw InputError{"is JSON, but holds neither a list of records nor columns"};
+  const std::size_t rows = columns.front().second->size();
+  for (const auto& [key, cells] : columns) {
+    if (cells->size() == rows) continue;
+    throw InputError{fmt::format("{} has {} values and {} has {}, so they can't be paired",
+                                 quote(columns.front().first), rows, quote(key), cells->size())};
+  }
+  return make_record_table(
+      "JSON columns", "row", [document, columns, rows, at = std::size_t{0}](Record& record) mutable {
+        if (at == rows) return false;
+        for (const auto& [key, cells] : columns)
+          record.fields.emplace_back(
+              key, cell_of(cells->is_array() ? (*cells)[at] : member(*cells, std::to_string(at).c_str())));
+        for (const char* key : {"unit", "units"}) {
+          if (const Json& unit = member(*document, key); unit.is_string())
+            record.fields.emplace_back(key, cell_of(unit));
+        }
+        record.number = ++at;
+        return true;
+      });
+}
+
 class ReplyRecords {
  public:
   explicit ReplyRecords(std::shared_ptr<const Json> reply) : reply_(std::move(reply)) {}
@@ -119,7 +156,7 @@ std::unique_ptr<Table> open_document(const std::string& text) {
   if (is_prometheus_reply(*document))
     return make_record_table("a Prometheus reply", "series", ReplyRecords{document});
   const Json* const list = find_records(*document);
-  if (list == nullptr) throw InputError{"is JSON, but holds no list of records"};
+  if (list == nullptr) return open_columns(document);
   return make_record_table("a JSON array", "record",
                            [document, list, at = std::size_t{0}](Record& record) mutable {
                              if (at == list->size()) return false;
@@ -159,6 +196,7 @@ std::unique_ptr<Table> open_json(TextSource source) {
   const auto start = first_lines(source.head(), 2);
   const bool single = start.size() == 1 && (start[0].size() > TextSource::max_line_bytes ||
                                             start[0].find('[') != std::string_view::npos ||
+                                            start[0].find(R"({"0":)") != std::string_view::npos ||
                                             start[0].find("\"error\"") != std::string_view::npos);
   if (single || parse(start[0]).is_discarded()) return open_document(source.rest(max_document_bytes));
   const auto lines = std::make_shared<TextSource>(std::move(source));

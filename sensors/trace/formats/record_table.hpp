@@ -32,9 +32,13 @@ struct MetricSeries {
 constexpr std::string_view mlperf_mark = ":::MLLOG";
 std::unique_ptr<Table> open_mlperf_log(TextSource source);
 
-/// JSON Lines, an array of records, or a reply of Prometheus's query API.
+/// JSON Lines, an array of records, an object of columns, or a reply of Prometheus's query API.
 bool is_json(std::string_view head);
 std::unique_ptr<Table> open_json(TextSource source);
+
+/// Lines such as `2026-01-02 10:00:00 host=a power=285W`.
+bool is_key_value_log(std::string_view head);
+std::unique_ptr<Table> open_key_value_log(TextSource source);
 
 /// Prometheus's text format, as an exporter serves it.
 bool is_scrape(std::string_view head);

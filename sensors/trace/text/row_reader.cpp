@@ -7,6 +7,7 @@
 
 #include "model/error.hpp"
 #include "sensors/trace/text/characters.hpp"
+#include "sensors/trace/text/time_text.hpp"
 
 namespace dimmer::sensors {
 namespace {
@@ -41,7 +42,7 @@ bool continues(std::string_view cell, std::string_view word) {
   if (has_clock) {
     const bool offset =
         word.size() >= 5 && (word[0] == '+' || word.starts_with("-0")) && word.find('.') == npos;
-    return offset || is_among(word, "AM PM am pm UTC GMT Z");
+    return offset || is_among(word, "AM PM am pm a.m. p.m. A.M. P.M. UTC GMT Z") || is_zone_name(word);
   }
   const bool is_date =
       std::ranges::count_if(cell, [](char c) { return c == '-' || c == '/' || c == '.'; }) == 2;

@@ -113,6 +113,11 @@ class ClockReader {
     // 14:00 is hours and minutes, but 14:00.5 can only be minutes and seconds.
     if (seconds || !fraction) whole = whole * 60 + (seconds ? seconds->number() : 0);
     stamp.clock = whole * micros_per_second + (fraction ? fraction_of(fraction->text) : 0);
+    if (is_among(word(), "a p") && at_ + 1 < tokens_.size() && is_among(tokens_[at_ + 1].text, "m M")) {
+      const bool is_morning = word() == "a";
+      take();
+      tokens_[at_].text = is_morning ? "am" : "pm";
+    }
     if (word() == "am" || word() == "pm") {
       if (hours.number() > 12) return false;
       *stamp.clock += ((word() == "pm" ? 12 : 0) - (hours.number() == 12 ? 12 : 0)) * micros_per_hour;
@@ -229,11 +234,22 @@ std::optional<Micros> midnight_of(CalendarDate date) {
   return date::sys_days{day}.time_since_epoch().count() * micros_per_day;
 }
 
+bool is_zone_name(std::string_view word) {
+  const std::size_t slash = word.find('/');
+  return slash != std::string_view::npos &&
+         is_among(word.substr(0, slash),
+                  "Africa America Antarctica Asia Atlantic Australia Canada Etc Europe Indian Pacific US");
+}
+
 std::optional<Stamp> parse_stamp(std::string_view text) {
   constexpr std::size_t longest = 80;
   if (text.size() > longest || std::ranges::none_of(text, is_digit)) return std::nullopt;
-  auto tokens = tokens_of(text);
   Stamp stamp;
+  if (const std::size_t last = text.find_last_of(" [(") + 1; is_zone_name(text.substr(last))) {
+    stamp.zone = text.substr(last, text.find_first_of("])", last) - last);
+    text = text.substr(0, last);
+  }
+  auto tokens = tokens_of(text);
   if (!tokens || !take_clock(*tokens, stamp)) return std::nullopt;
   if (stamp.clock && tokens->size() == 2 && tokens->front().is_number() && tokens->front().text.size() < 5 &&
       is_among(tokens->back().text, "d day days")) {

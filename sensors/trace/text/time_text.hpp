@@ -27,10 +27,14 @@ struct Stamp {
   bool order_unknown = false;
   std::optional<Micros> clock;   ///< since midnight; without a date, it may pass 24 hours
   std::optional<Micros> offset;  ///< ahead of UTC
+  std::string_view zone;         ///< such as America/Chicago; a view of the text
 };
 
 /// Any text with a date, a time of day or both. A plain number is not one, unless it spells a date.
 std::optional<Stamp> parse_stamp(std::string_view text);
+
+/// Whether it is shaped like America/Chicago.
+bool is_zone_name(std::string_view word);
 
 /// Since 1970; absent if there is no such day.
 std::optional<Micros> midnight_of(CalendarDate date);
