@@ -214,7 +214,8 @@ Turns find_turns_on_host(const Layout& layout, const std::vector<Micros>& times,
 }
 
 /// Where no id tells rows apart, or only their hosts, devices may still take turns.
-void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOptions& options) {
+void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOptions& options,
+                 Remarks& remarks) {
   const auto is_constant = [](const Column* key) {
     return std::ranges::count(key->cells, key->cells.front()) == std::ssize(key->cells);
   };
@@ -231,9 +232,8 @@ void find_rounds(Layout& layout, const std::vector<Micros>& times, const TraceOp
     layout.turns_on_host = find_turns_on_host(layout, times, options);
   }
   if (lacks_gpu_id && times.empty() && !options.devices && power.cells.size() > 1) {
-    throw InputError{
-        "no time or index shows how many GPUs its rows are about; say so with --devices, such as --devices "
-        "1"};
+    remarks.warnings.emplace_back(
+        "with no time or index, the rows were taken as one GPU's; if several take turns, give --devices");
   }
 }
 
@@ -278,7 +278,7 @@ Layout find_layout(const std::vector<Column>& columns, const TraceOptions& optio
     choose_net_values(without_repeated_totals(without(free, layout.device_keys), layout.device_keys), layout,
                       options, remarks);
   layout.qualities = find_quality_columns(columns, layout.values);
-  find_rounds(layout, times, options);
+  find_rounds(layout, times, options, remarks);
   if (layout.unit == nullptr && layout.values.size() == 1 && layout.turns.devices == 1)
     layout.unit = find_unit_of(*layout.values.front(), free);
   return layout;

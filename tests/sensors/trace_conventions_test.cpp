@@ -68,7 +68,7 @@ TEST_CASE("Times of day without a date") {
 
 TEST_CASE("nvidia-smi without an index") {
   const std::string bare = "power.draw [W]\n1.00 W\n2.00 W\n3.00 W\n4.00 W\n";
-  refuses(bare, "--devices", {.interval = 1_s});
+  reads(bare, "0=1 1=2 2=3 3=4", {.interval = 1_s});
   reads(bare, "0=3 1=7", {.interval = 1_s, .devices = 2});
   reads("index, power.draw [W]\n0, 1.00 W\n0, 2.00 W\n", "0=1 1=2", {.interval = 1_s});
   // One host has two GPUs and the other three.
