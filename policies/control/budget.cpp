@@ -83,8 +83,8 @@ void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstima
         (reading.power || reading.energized) && !tick.fresh(reading.power) && !tick.fresh(reading.energized);
     feed_unwatched_ = feed_unwatched_ || (fell_silent && watches_[device].jump_on_feed_loss > 1);
   }
-  tally_.over_gpus(tick, least_, [&](std::size_t slot) {
-    return ledger[slot].stuck > 0_W ? 0_W : tick.layout.crews[tick.layout.slots[slot].crew].range.min;
+  ledger.sum_caps(tick, tally_, least_, [&](std::size_t slot) {
+    return tick.layout.crews[tick.layout.slots[slot].crew].range.min;
   });
   tally_.over_gpus(tick, recalled_, [&](std::size_t slot) {
     const Crew& crew = tick.layout.crews[tick.layout.slots[slot].crew];

@@ -117,10 +117,9 @@ class Controller final : public Policy {
   Watts smooth(const Tick& tick, Commands& commands) {
     const bool disturbed = tick.now <= disturbed_until_;
     if (!site_.stores.empty()) {
-      tally_.over_gpus(tick, sums_, [&](std::size_t slot) {
-        const SlotCaps& caps = roster_.ledger()[slot];
+      roster_.ledger().sum_caps(tick, tally_, sums_, [&](std::size_t slot) {
         const Watts target = roster_.crews()[tick.layout.slots[slot].crew].target;
-        return caps.stuck > 0_W ? 0_W : (tick.first ? target : std::max(caps.high, target));
+        return tick.first ? target : std::max(roster_.ledger()[slot].high, target);
       });
       recharge_.stagger(tick, budgets_, sums_, commands);
       storage_.prepare(tick, devices_, budgets_, duty_, sums_, disturbed);
@@ -139,8 +138,7 @@ class Controller final : public Policy {
   void conclude(const Tick& tick, Commands& commands, Status& status) {
     roster_.record(tick, slew_.caps());
     const Ledger& ledger = roster_.ledger();
-    tally_.over_gpus(tick, sums_,
-                     [&](std::size_t slot) { return ledger[slot].stuck > 0_W ? 0_W : ledger[slot].cap; });
+    ledger.sum_caps(tick, tally_, sums_, [&](std::size_t slot) { return ledger[slot].cap; });
     budgets_.commit(tick, devices_, duty_, sums_);
     const Decisions decisions{tick, devices_, budgets_, targets_, ledger, roster_.crews(), sums_};
     Outcome::write_racks(decisions, safe_caps_, commands);

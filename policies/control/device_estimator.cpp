@@ -78,10 +78,8 @@ void DeviceEstimator::add_up(const Tick& tick, const Ledger& ledger, const RackE
   });
   tally_.over_gpus(tick, sums_.stuck,
                    [&](std::size_t slot) { return ledger[slot].stuck + ledger[slot].surplus; });
-  tally_.over_gpus(tick, sums_.held,
-                   [&](std::size_t s) { return ledger[s].stuck > 0_W ? 0_W : ledger[s].high; });
-  tally_.over_gpus(tick, sums_.low,
-                   [&](std::size_t s) { return ledger[s].stuck > 0_W ? 0_W : ledger[s].low; });
+  ledger.sum_caps(tick, tally_, sums_.held, [&](std::size_t s) { return ledger[s].high; });
+  ledger.sum_caps(tick, tally_, sums_.low, [&](std::size_t s) { return ledger[s].low; });
 
   const auto power = [&](StoreIndex store) {
     return tick.fresh(tick.snapshot.stores[store].power).value_or(0_W);

@@ -39,6 +39,14 @@ class Ledger {
 
   void record(const Tick& tick, const std::vector<Watts>& caps, const std::vector<Watts>& floors_by_crew);
 
+  /// Sums `cap(slot)` over the GPUs under each device. Stuck slots are left out, since they count as fixed
+  /// load.
+  template <class Cap>
+  void sum_caps(const Tick& tick, Tally& tally, std::vector<Watts>& by_device, Cap cap) const {
+    tally.over_gpus(tick, by_device,
+                    [&](std::size_t slot) { return slots_[slot].stuck > 0_W ? 0_W : cap(slot); });
+  }
+
   const SlotCaps& operator[](std::size_t slot) const { return slots_[slot]; }
 
  private:

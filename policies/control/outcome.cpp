@@ -92,9 +92,9 @@ void Outcome::write_headroom(const Decisions& decisions, Headroom& headroom) {
   const Tick& tick = decisions.tick;
   const Layout& layout = tick.layout;
   // Caps that are on their way down still hold their watts. Free GPUs draw none of theirs until a job starts.
-  tally_.over_gpus(tick, scratch_, [&](std::size_t slot) {
+  decisions.ledger.sum_caps(tick, tally_, scratch_, [&](std::size_t slot) {
     const SlotCaps& caps = decisions.ledger[slot];
-    return caps.stuck > 0_W ? 0_W : (caps.idle || tick.first ? caps.cap : std::max(caps.cap, caps.high));
+    return caps.idle || tick.first ? caps.cap : std::max(caps.cap, caps.high);
   });
   headroom.devices.clear();
   headroom.free_credit.clear();

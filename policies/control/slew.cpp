@@ -56,10 +56,8 @@ void Slew::step_toward_targets(const Tick& tick, const Ledger& ledger, const std
 
 void Slew::escape_overloads(const Tick& tick, const Ledger& ledger, const Budgeter& budgets,
                             const Targets& targets, std::vector<CrewState>& crews) {
-  tally_.over_gpus(tick, load_, [&](std::size_t s) {
-    return ledger[s].stuck > 0_W ? 0_W : std::min(caps_[s], ledger[s].cap);
-  });
-  tally_.over_gpus(tick, wanted_, [&](std::size_t s) { return ledger[s].stuck > 0_W ? 0_W : ledger[s].cap; });
+  ledger.sum_caps(tick, tally_, load_, [&](std::size_t s) { return std::min(caps_[s], ledger[s].cap); });
+  ledger.sum_caps(tick, tally_, wanted_, [&](std::size_t s) { return ledger[s].cap; });
   const auto pressed = [&](const Draw& draw) { return wanted_[draw.device] > budgets[draw.device].hard; };
   const auto excess = [&](DeviceIndex device) {
     return load_[device] - std::max(budgets[device].hard, budgets[device].least) - 1_W;
@@ -92,9 +90,8 @@ void Slew::escape_overloads(const Tick& tick, const Ledger& ledger, const Budget
 void Slew::wait_for_room(const Tick& tick, const Ledger& ledger, const Budgeter& budgets) {
   const auto raise = [&](std::size_t slot) { return std::max(0_W, caps_[slot] - ledger[slot].cap); };
   tally_.over_gpus(tick, wanted_, raise);
-  tally_.over_gpus(tick, load_, [&](std::size_t slot) {
+  ledger.sum_caps(tick, tally_, load_, [&](std::size_t slot) {
     const SlotCaps& now = ledger[slot];
-    if (now.stuck > 0_W) return 0_W;
     // Nothing works under an idle slot's old cap, so a new job need not wait for that to fall.
     return now.idle ? std::min(now.cap, caps_[slot]) : now.high;
   });
