@@ -29,32 +29,20 @@ void Thinner::Bucket::include(const Bucket& later) {
 }
 
 void Thinner::add(double x, double y) {
-  if (buckets_.empty()) first_ = last_ = {x, y};
-  if (room_in_last_ == 0) {
-    if (buckets_.size() == most_buckets_) {
-      for (std::size_t i = 0; i < most_buckets_ / 2; ++i) {
-        buckets_[i] = buckets_[2 * i];
-        buckets_[i].include(buckets_[2 * i + 1]);
-      }
-      buckets_.resize(most_buckets_ / 2);
-      samples_per_bucket_ *= 2;
-    }
-    buckets_.emplace_back();
-    room_in_last_ = samples_per_bucket_;
-  }
-  --room_in_last_;
+  if (buckets_.all().empty()) first_ = last_ = {x, y};
+  Bucket& bucket = buckets_.for_next_sample();
   if (std::isfinite(y)) {
-    buckets_.back().include(Point{x, y});
+    bucket.include(Point{x, y});
   } else {
-    buckets_.back().include(Gap{x, x - last_.x});
+    bucket.include(Gap{x, x - last_.x});
   }
   last_ = {x, y};
 }
 
 std::vector<Point> Thinner::points() const {
-  if (buckets_.empty()) return {};
+  if (buckets_.all().empty()) return {};
   std::vector<Point> all{first_, last_};
-  for (const Bucket& bucket : buckets_) {
+  for (const Bucket& bucket : buckets_.all()) {
     if (bucket.low) all.push_back(*bucket.low);
     if (bucket.high) all.push_back(*bucket.high);
     if (bucket.gap) all.push_back({bucket.gap->x, NAN});

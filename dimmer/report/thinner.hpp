@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dimmer/report/page.hpp"
+#include "dimmer/run/buckets.hpp"
 
 namespace dimmer::report {
 
@@ -16,7 +17,7 @@ class Thinner {
   static constexpr std::size_t coarse = 1024;
 
   /// `buckets` is even.
-  explicit Thinner(std::size_t buckets = fine) : most_buckets_(buckets) {}
+  explicit Thinner(std::size_t buckets = fine) : buckets_(buckets) {}
 
   /// By rising x. A `y` that is not finite is a gap.
   void add(double x, double y);
@@ -40,10 +41,7 @@ class Thinner {
     void include(const Bucket& later);
   };
 
-  std::size_t most_buckets_;
-  std::size_t samples_per_bucket_ = 1;
-  std::size_t room_in_last_ = 0;
-  std::vector<Bucket> buckets_;
+  run::Buckets<Bucket> buckets_;
   Point first_;
   Point last_;
 };

@@ -10,7 +10,6 @@
 namespace dimmer::run {
 namespace {
 
-constexpr std::size_t most_buckets = 1024;
 constexpr int plot_columns = 68;
 constexpr int plot_rows = 10;
 constexpr int label_width = 9;
@@ -56,19 +55,7 @@ void PowerOutline::Bucket::include(const Bucket& other) {
 }
 
 void PowerOutline::on_plant_step(const sim::Plant& plant, Time /*began*/) {
-  if (steps_ == steps_per_bucket_ * std::ssize(buckets_)) {
-    if (buckets_.size() == most_buckets) {
-      for (std::size_t i = 0; i < most_buckets / 2; ++i) {
-        buckets_[i] = buckets_[2 * i];
-        buckets_[i].include(buckets_[2 * i + 1]);
-      }
-      buckets_.resize(most_buckets / 2);
-      steps_per_bucket_ *= 2;
-    }
-    buckets_.emplace_back();
-  }
-  buckets_.back().include({plant.grid_power(), plant.grid_power(), limit_});
-  ++steps_;
+  buckets_.for_next_sample().include({plant.grid_power(), plant.grid_power(), limit_});
   length_ = plant.now() - Time{};
 }
 
@@ -78,11 +65,12 @@ void PowerOutline::on_control_step(const Snapshot& snapshot, const Commands& /*c
 }
 
 Bucket PowerOutline::between(Seconds from, Seconds until) const {
-  const Seconds width = length_ * (static_cast<double>(steps_per_bucket_) / static_cast<double>(steps_));
+  const std::vector<Bucket>& buckets = buckets_.all();
+  const Seconds width = length_ * buckets_.share_of_each();
   const auto first = static_cast<std::size_t>(from / width);
   const std::size_t end = std::max(first + 1, static_cast<std::size_t>(until / width));
   Bucket all;
-  for (std::size_t i = first; i < std::min(end, buckets_.size()); ++i) all.include(buckets_[i]);
+  for (std::size_t i = first; i < std::min(end, buckets.size()); ++i) all.include(buckets[i]);
   return all;
 }
 

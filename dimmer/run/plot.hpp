@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "dimmer/run/buckets.hpp"
 #include "dimmer/run/runner.hpp"
 
 namespace dimmer::run {
@@ -29,10 +30,10 @@ class PowerOutline final : public Observer {
   Bucket between(Seconds from, Seconds until) const;
 
  private:
+  static constexpr std::size_t most_buckets = 1024;
+
   const Site& site_;
-  std::vector<Bucket> buckets_;
-  long steps_per_bucket_ = 1;
-  long steps_ = 0;
+  Buckets<Bucket> buckets_{most_buckets};
   Seconds length_;
   Watts limit_ = Watts::unbounded();
 };
