@@ -9,6 +9,7 @@
 #include "dimmer/equipment/interruption.hpp"
 #include "model/error.hpp"
 #include "model/quantity_text.hpp"
+#include "wire/systemd.hpp"
 
 namespace dimmer::agent {
 namespace {
@@ -36,9 +37,14 @@ class Agent {
                     options_.link.daemon.origin()));
     {
       const DaemonLink link{gpus_, options_.link};
-      while (!interruption.wait(200_ms)) watch(link.heard());
+      wire::systemd::say_ready();
+      while (!interruption.wait(200_ms)) {
+        watch(link.heard());
+        wire::systemd::say_alive();
+      }
       watch(link.heard());
     }
+    wire::systemd::say_stopping();
     if (safe_cap_ && !options_.read_only) come_down();
   }
 

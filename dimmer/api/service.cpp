@@ -13,6 +13,7 @@
 #include "dimmer/daemon/demo.hpp"
 #include "dimmer/daemon/log.hpp"
 #include "dimmer/web/files.hpp"
+#include "wire/systemd.hpp"
 
 namespace dimmer::api {
 namespace {
@@ -21,7 +22,7 @@ namespace {
 constexpr unsigned server_threads = 4;
 constexpr rlim_t max_connections = 16'384;
 
-/// Blocked before any thread starts, so that only `sigwait` takes them.
+/// Blocked before any thread starts, so that only `sigtimedwait` takes them.
 sigset_t take_over_signals() {
   // A closed pipe and a file size limit are then errors that can be handled.
   std::signal(SIGPIPE, SIG_IGN);
@@ -110,6 +111,17 @@ void introduce_demo(const std::string& url, const std::string& token_file) {
   std::fflush(stdout);
 }
 
+void serve_until_stopped(daemon::Daemon& daemon, const sigset_t& signals) {
+  constexpr timespec watch_every{.tv_nsec = 500'000'000};
+  wire::systemd::say_ready();
+  for (int signal = 0; signal != SIGINT && signal != SIGTERM;) {
+    if (signal == SIGHUP) daemon.reload();
+    if (daemon.keeps_time()) wire::systemd::say_alive();
+    signal = sigtimedwait(&signals, nullptr, &watch_every);
+  }
+  wire::systemd::say_stopping();
+}
+
 }  // namespace
 
 void run_service(const ServiceOptions& options) {
@@ -139,7 +151,7 @@ void run_service(const ServiceOptions& options) {
                                options.lockstep ? " and in lockstep" : ""));
   if (options.demo) introduce_demo(url, daemon.folder().admin_token_path());
 
-  for (int signal = 0; sigwait(&signals, &signal) == 0 && signal == SIGHUP;) daemon.reload();
+  serve_until_stopped(daemon, signals);
   daemon::log_info("stopping; the last commands stay in force until they expire");
 }
 

@@ -1,6 +1,7 @@
 // The facility daemon without its HTTP face: the state on disk, the control loop and their threads.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -24,6 +25,8 @@ class Daemon {
 
   Time now() { return clock_.now(); }
   bool lockstep() const { return clock_.lockstep(); }
+  /// False if the loop has hung. In lockstep it is the caller who steps.
+  bool keeps_time();
   Events& events() { return events_; }
   const store::Folder& folder() const { return folder_; }
 
@@ -68,6 +71,7 @@ class Daemon {
   ControlLoop loop_;
   Worker stepper_;
   Worker librarian_;
+  std::atomic<Seconds> last_beat_ = uptime();
   std::optional<Metronome> metronome_;
 };
 
