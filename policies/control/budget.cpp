@@ -23,6 +23,14 @@ std::vector<Watts> peak_loads(const Site& site, const Feeds& feeds) {
   return loads;
 }
 
+/// A device's own limit, or that of its generators while it runs on them.
+Watts rating_of(const Tick& tick, DeviceIndex device) {
+  const Device& spec = tick.site.devices[device];
+  const Reading<bool>& generator = tick.snapshot.devices[device].on_generator;
+  return generator && generator->value ? std::min(spec.limit, spec.generator_limit.value_or(spec.limit))
+                                       : spec.limit;
+}
+
 }  // namespace
 
 Budgeter::Budgeter(const Site& site)
@@ -48,13 +56,7 @@ void Budgeter::follow_feeds(const Site& site, const Feeds& feeds) {
 void Budgeter::read_limits(const Tick& tick) {
   const Seconds reaction = tick.control().reaction;
   stated_.clear();
-  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
-    const Device& spec = tick.site.devices[device];
-    const Reading<bool>& generator = tick.snapshot.devices[device].on_generator;
-    stated_.push_back(generator && generator->value
-                          ? std::min(spec.limit, spec.generator_limit.value_or(spec.limit))
-                          : spec.limit);
-  }
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) stated_.push_back(rating_of(tick, device));
   coming_ = stated_;
   arrival_.reset();
   for (const Limit& limit : tick.snapshot.limits) {
@@ -133,7 +135,8 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
                        .depth = std::max(room - budget.least, budget.margin()),
                        .useful = std::clamp(peak - budget.limit, 0_W, appetite)});
   budget.firm = room;
-  budget.stated = limit_in_force(tick.site, device, tick.snapshot.limits, tick.now);
+  budget.stated =
+      std::min(rating_of(tick, device), limit_in_force(tick.site, device, tick.snapshot.limits, tick.now));
   budget.loan = watch.guard.loan();
   const Watts margin = budget.margin();
   budget.hard = room + std::min(watch.guard.allowance(view.surprise), std::max(budget.loan, view.lendable));

@@ -20,7 +20,7 @@ struct StorageDuty {
 
 /// From `firm` on, these are for GPUs alone: the sum of their caps is held against them.
 struct Budget {
-  Watts stated;  ///< the least of its rating and the limits in force
+  Watts stated;  ///< the least of its rating, its generators' while it runs on them, and the limits in force
   Watts limit;   ///< the same, a reaction time ahead, and within what its breaker and its worst phase allow
   Watts kept;    ///< `limit` less the margin
   Watts loan;

@@ -163,6 +163,27 @@ TEST_CASE("a host that falls silent counts at the last cap that it showed") {
   CHECK(bench.cap(0).si() == Approx(600).margin(1));  // 26 kW, less five GPUs at 1000 W, for the other 35
 }
 
+TEST_CASE("on generators, the status and the reasons give their limit") {
+  Bench bench{48_kW};
+  bench.site.devices[0].generator_limit = 32_kW;
+  bench.set_jobs({on_all});
+  bench.run(5);
+  CHECK(bench.status.devices[0].limit == 48_kW);
+
+  bench.snapshot.devices[0].on_generator = {true, bench.now};
+  bench.run(10);
+  CHECK(bench.status.devices[0].limit == 32_kW);
+  CHECK(explain_cap(bench.site, bench.status, 0) == "capped at 600 W to keep site within 32 kW");
+
+  bench.snapshot.limits.push_back({.power = 30_kW, .from = bench.now, .until = bench.now + 2_s});
+  bench.run(1);
+  CHECK(bench.status.devices[0].limit == 30_kW);
+
+  bench.snapshot.devices[0].on_generator = {false, bench.now};
+  bench.run(2);
+  CHECK(bench.status.devices[0].limit == 48_kW);
+}
+
 TEST_CASE("the worst phase binds") {
   Bench bench{40_kW};
   bench.set_jobs({on_all});
