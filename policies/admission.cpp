@@ -5,6 +5,7 @@
 
 #include "policies/feeds.hpp"
 #include "policies/layout.hpp"
+#include "policies/nameplates.hpp"
 #include "policies/smoothing/corridor.hpp"
 
 namespace dimmer::policies {
@@ -55,15 +56,9 @@ Seconds time_to_dim(const Site& site, Watts depth) {
 Headroom opening_headroom(const Site& site) {
   // The first commands put free GPUs at their minimum, and nothing is known to be running.
   Headroom headroom{.free_credit = std::vector<double>(site.devices.size(), 1.0)};
-  std::vector<Watts> load;
-  for (const Device& device : site.devices) load.push_back(device.other_load + device.cooling);
-  add_to_parents(site, load);
-  const Feeds feeds{site};
-  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    const Platform& platform = site.platform_of(rack);
-    headroom.starting_cap.push_back(platform.gpu_min_cap);
-    for (const auto& [device, share] : feeds.path_of(rack)) load[device] += share * platform.idle_power();
-  }
+  for (const Rack& rack : site.racks)
+    headroom.starting_cap.push_back(site.platforms[rack.platform].gpu_min_cap);
+  const std::vector<Watts> load = nameplate_loads(site, Feeds{site}, &Platform::idle_power);
   for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
     headroom.devices.push_back(site.devices[device].limit * (1 - site.control.margin) - load[device]);
   }

@@ -1,5 +1,7 @@
 #include "policies/baselines/site_view.hpp"
 
+#include "policies/nameplates.hpp"
+
 namespace dimmer::policies {
 
 SiteView::SiteView(const Site& site)
@@ -8,9 +10,8 @@ SiteView::SiteView(const Site& site)
       energized_(site.devices.size(), true),
       rack_draws_(site.racks.size()),
       limits_(site.devices.size()),
+      other_loads_(load_outside_racks(site)),
       measured_(site.devices.size()) {
-  for (const Device& device : site.devices) other_loads_.push_back(device.other_load + device.cooling);
-  add_to_parents(site, other_loads_);
   for (const Rack& rack : site.racks) assumed_caps_.push_back(site.platforms[rack.platform].gpu_max_cap);
 }
 

@@ -1,5 +1,6 @@
 #include "policies/control/budget.hpp"
 
+#include "policies/nameplates.hpp"
 #include "policies/smoothing/corridor.hpp"
 
 namespace dimmer::policies {
@@ -12,17 +13,6 @@ constexpr double glide_caution = 0.9;
 /// Caps arrive this much, at most, before a limit starts, so that the window which ends then holds too.
 constexpr Seconds longest_head_start = 60_s;
 
-std::vector<Watts> peak_loads(const Site& site, const Feeds& feeds) {
-  std::vector<Watts> loads;
-  for (const Device& device : site.devices) loads.push_back(device.other_load + device.cooling);
-  add_to_parents(site, loads);
-  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    for (const auto& [device, share] : feeds.path_of(rack))
-      loads[device] += share * site.platform_of(rack).peak_power();
-  }
-  return loads;
-}
-
 /// A device's own limit, or that of its generators while it runs on them.
 Watts rating_of(const Tick& tick, DeviceIndex device) {
   const Device& spec = tick.site.devices[device];
@@ -34,7 +24,8 @@ Watts rating_of(const Tick& tick, DeviceIndex device) {
 }  // namespace
 
 Budgeter::Budgeter(const Site& site)
-    : budgets_(site.devices.size()), peak_after_loss_(peak_loads(site, Feeds::after_any_loss(site))) {
+    : budgets_(site.devices.size()),
+      peak_after_loss_(nameplate_loads(site, Feeds::after_any_loss(site), &Platform::peak_power)) {
   for (const Device& spec : site.devices) {
     Watch& watch = watches_.emplace_back(Watch{WindowGuard{spec.window, site.control}});
     if (spec.breaker) watch.breaker.emplace(*spec.breaker);
@@ -47,7 +38,7 @@ Budgeter::Budgeter(const Site& site)
 }
 
 void Budgeter::follow_feeds(const Site& site, const Feeds& feeds) {
-  const std::vector<Watts> peak = peak_loads(site, feeds);
+  const std::vector<Watts> peak = nameplate_loads(site, feeds, &Platform::peak_power);
   for (DeviceIndex device = 0; device < peak.size(); ++device) {
     watches_[device].jump_on_feed_loss = peak[device] > 0_W ? peak_after_loss_[device] / peak[device] : 1;
   }

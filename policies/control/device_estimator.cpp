@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "policies/nameplates.hpp"
+
 namespace dimmer::policies {
 namespace {
 
@@ -17,20 +19,12 @@ constexpr double cooling_ahead = 0.3;
 
 }  // namespace
 
-DeviceEstimator::DeviceEstimator(const Site& site)
-    : views_(site.devices.size()), memory_(site.devices.size()) {
-  const Feeds feeds{site};
-  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    for (const auto& [device, share] : feeds.path_of(rack)) {
-      memory_[device].rack_peak += share * site.platform_of(rack).peak_power();
-    }
-  }
-  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
-    for (std::optional above{device}; above; above = site.devices[*above].parent) {
-      memory_[*above].steady_nameplate += site.devices[device].other_load;
-      memory_[*above].cooling_nameplate += site.devices[device].cooling;
-    }
-  }
+DeviceEstimator::DeviceEstimator(const Site& site) : views_(site.devices.size()) {
+  const std::vector<Watts> steady = device_nameplates(site, &Device::other_load);
+  const std::vector<Watts> cooling = device_nameplates(site, &Device::cooling);
+  const std::vector<Watts> rack_peak = rack_nameplates(site, Feeds{site}, &Platform::peak_power);
+  for (DeviceIndex device = 0; device < site.devices.size(); ++device)
+    memory_.push_back({steady[device], cooling[device], rack_peak[device]});
 }
 
 const std::vector<Calibration>& DeviceEstimator::calibrations(const Feeds& feeds) {

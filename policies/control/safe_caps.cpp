@@ -3,25 +3,27 @@
 #include <algorithm>
 #include <cmath>
 
+#include "policies/nameplates.hpp"
+
 namespace dimmer::policies {
 namespace {
 
 /// An outage of the controller should not run into a limit that it already knew of.
 constexpr Seconds look_ahead = 1_h;
 
+Watts at_minimum_caps(const Platform& platform) {
+  return platform.other_load + platform.gpus() * platform.gpu_min_cap;
+}
+
+Watts range_of_caps(const Platform& platform) { return platform.peak_power() - at_minimum_caps(platform); }
+
 }  // namespace
 
 SafeCaps::SafeCaps(const Site& site)
-    : feeds_(Feeds::after_any_loss(site)), range_(site.devices.size()), caps_(site.racks.size()) {
-  for (const Device& device : site.devices) least_.push_back(device.other_load + device.cooling);
-  add_to_parents(site, least_);
-  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    const Platform& platform = site.platform_of(rack);
-    for (const Feeds::Hop& hop : feeds_.path_of(rack)) {
-      least_[hop.device] += platform.other_load + platform.gpus() * platform.gpu_min_cap;
-      range_[hop.device] += platform.gpus() * (platform.gpu_max_cap - platform.gpu_min_cap);
-    }
-  }
+    : feeds_(Feeds::after_any_loss(site)),
+      least_(nameplate_loads(site, feeds_, at_minimum_caps)),
+      range_(rack_nameplates(site, feeds_, range_of_caps)),
+      caps_(site.racks.size()) {
   for (const Store& store : site.stores) {
     if (store.kind != StoreKind::bbu) continue;
     for (const Feeds::Hop& hop : feeds_.path_of(*store.rack))

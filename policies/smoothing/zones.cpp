@@ -1,6 +1,6 @@
 #include "policies/smoothing/zones.hpp"
 
-#include "policies/feeds.hpp"
+#include "policies/nameplates.hpp"
 
 namespace dimmer::policies {
 namespace {
@@ -8,24 +8,14 @@ namespace {
 /// Cooling and other load move a little even where there are no racks.
 constexpr double least_share = 0.02;
 
-/// By device: how far the GPUs under it can swing.
-std::vector<Watts> gpu_ranges(const Site& site) {
-  std::vector<Watts> ranges(site.devices.size());
-  const Feeds feeds{site};
-  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    const Platform& platform = site.platform_of(rack);
-    for (const auto& [device, share] : feeds.path_of(rack)) {
-      ranges[device] += share * (platform.peak_power() - platform.idle_power());
-    }
-  }
-  return ranges;
-}
+/// How far a rack's GPUs can swing.
+Watts gpu_range(const Platform& platform) { return platform.peak_power() - platform.idle_power(); }
 
 }  // namespace
 
 std::vector<Zone> zones_of(const Site& site) {
   if (site.rules.empty() || site.racks.empty()) return {};
-  const std::vector<Watts> ranges = gpu_ranges(site);
+  const std::vector<Watts> ranges = rack_nameplates(site, Feeds{site}, gpu_range);
   std::vector<bool> followed(site.devices.size());
   for (const Store& store : site.stores) {
     if (store.kind == StoreKind::bess && store.mode == BessMode::follow && ranges[store.device] > 0_W) {
