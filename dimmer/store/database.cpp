@@ -1,6 +1,7 @@
 #include "dimmer/store/database.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "model/error.hpp"
 
@@ -26,11 +27,16 @@ long version_of(Connection& connection) {
 Connection open(const std::string& path) {
   try {
     Connection connection{path};
+    // A database that is refused stays as it was found, with the log that a crash left beside it.
+    connection.checkpoint_on_close(access((path + "-wal").c_str(), F_OK) != 0);
     const long version = version_of(connection);
     if (version > schema_version) {
-      throw StorageError{fmt::format("a newer release wrote it (schema version {}; this one reads up to {})",
-                                     version, schema_version)};
+      throw StorageError{
+          fmt::format("a newer release wrote it (schema version {}; this one reads up to {}); run that "
+                      "release, or restore a backup from before the upgrade",
+                      version, schema_version)};
     }
+    connection.checkpoint_on_close(true);
     connection.run_script("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 8000000");
     if (version == 0) {
       connection.run_script(

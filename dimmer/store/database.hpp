@@ -11,6 +11,8 @@
 
 namespace dimmer::store {
 
+/// Raise it with any change to the tables or the records' keys: an older release drops a record that it
+/// cannot read. The folders in tests/releases/ must go on opening.
 inline constexpr long schema_version = 1;
 inline constexpr long max_log_entries = 200'000;  ///< in each book
 

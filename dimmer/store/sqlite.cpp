@@ -79,4 +79,9 @@ void Connection::roll_back() noexcept {
   sqlite3_exec(database_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
 }
 
+void Connection::checkpoint_on_close(bool wanted) {
+  check(database_.get(),
+        sqlite3_db_config(database_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr));
+}
+
 }  // namespace dimmer::store

@@ -52,6 +52,8 @@ class Connection {
   void run_script(const std::string& sql);
   /// Undoes the open transaction, if a failure has left one.
   void roll_back() noexcept;
+  /// Whether closing folds the write-ahead log into the database and deletes it, as it does by default.
+  void checkpoint_on_close(bool wanted);
 
  private:
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
