@@ -3,11 +3,12 @@ project(dimmer VERSION 0.1.0 DESCRIPTION "Power management for AI clusters" LANG
 
 option(DIMMER_WERROR "Treat compiler warnings as errors" OFF)
 option(DIMMER_TESTS "Define the tests and benchmarks" OFF)
+option(DIMMER_INSTALL "Define what is installed" ON)
 
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-include(Toolchain)
-include(Rooms)
-include(Embed)
+# By path, since a project that includes this one may have modules of the same names.
+include(cmake/Toolchain.cmake)
+include(cmake/Rooms.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(model)
 add_subdirectory(wire)
@@ -16,6 +17,10 @@ add_subdirectory(sensors)
 add_subdirectory(actuators)
 add_subdirectory(sim)
 add_subdirectory(dimmer)
+
+if(DIMMER_INSTALL)
+  include(cmake/Package.cmake)
+endif()
 
 if(DIMMER_TESTS)
   enable_testing()

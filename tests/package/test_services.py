@@ -1,0 +1,86 @@
+"""Runs each unit's command line under a temporary root, and listens as systemd would."""
+
+import contextlib
+import queue
+import re
+import shlex
+import shutil
+import signal
+import socket
+import string
+import tempfile
+import threading
+import unittest
+from pathlib import Path
+
+from harness import FAKE_NVML, PATIENCE_S, PROGRAM, SOURCE, Daemon, Process
+
+SITE = SOURCE / "examples/two-feeds.site.json"
+
+
+class Services(unittest.TestCase):
+    def setUp(self):
+        self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        (self.root / "etc/dimmer").mkdir(parents=True)
+        shutil.copy(SITE, self.root / "etc/dimmer/site.json")
+        self.manager = self.enterContext(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        self.manager.bind(str(self.root / "notify"))
+        self.messages = queue.SimpleQueue()
+        # At all times, since a service blocks once a few of its messages lie unread.
+        threading.Thread(target=self.listen, daemon=True).start()
+        self.addCleanup(self.manager.sendto, b"", self.manager.getsockname())
+
+    def listen(self):
+        with contextlib.suppress(OSError):
+            while message := self.manager.recv(100):
+                self.messages.put(message)
+
+    def next_message(self):
+        return self.messages.get(timeout=PATIENCE_S)
+
+    def start(self, unit, instance="", **settings):
+        text = (SOURCE / f"packaging/systemd/{unit}.service.in").read_text().replace("\\\n", "").replace("%i", instance)
+        keys = dict(re.findall(r"(?m)^(\w+)=(.*)", re.sub(r"/etc/dimmer|/var/lib", rf"{self.root}\g<0>", text)))
+        self.assertEqual(keys["Type"], "notify")
+        self.assertIn("WatchdogSec", keys)
+        self.assertTrue(Path(keys["AssertPathExists"]).exists())
+        environment = dict(pair.split("=") for pair in keys["Environment"].split()) | settings
+        line = string.Template(keys["ExecStart"]).substitute(environment).replace("@program@", str(PROGRAM))
+        self.state = self.root / "var/lib" / keys["StateDirectory"]
+        self.state.mkdir(parents=True)
+        return self.enterContext(Process(*shlex.split(line), NOTIFY_SOCKET=self.manager.getsockname(), **environment))
+
+    def assert_lives_and_stops(self, service):
+        self.assertEqual([self.next_message() for _ in range(3)], [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"])
+        service.child.terminate()
+        while (message := self.next_message()) == b"WATCHDOG=1":
+            pass
+        self.assertEqual(message, b"STOPPING=1")
+        self.assertEqual(service.child.wait(PATIENCE_S), 0)
+
+    def test_the_daemon(self):
+        daemon = self.start("dimmer", DIMMER_OPTIONS="--listen 127.0.0.1:0")
+        daemon.says("listening on")
+        daemon.child.send_signal(signal.SIGHUP)
+        daemon.says("reloaded the site")
+        self.assert_lives_and_stops(daemon)
+        self.assertTrue((self.state / "state.db").exists())
+
+    def test_a_daemon_with_a_wrong_site_is_never_ready(self):
+        (self.root / "etc/dimmer/site.json").write_text("{}")
+        self.assertEqual(self.start("dimmer", DIMMER_OPTIONS="--listen 127.0.0.1:0").child.wait(PATIENCE_S), 2)
+        self.manager.sendto(b"nothing before this", self.manager.getsockname())
+        self.assertEqual(self.next_message(), b"nothing before this")
+
+    def test_the_agent(self):
+        daemon = self.enterContext(Daemon(SITE, self.root / "head"))
+        (self.root / "etc/dimmer/agent.token").write_text(daemon.token)
+        options = shlex.join(["--url", daemon.url, "--host", "gpu01", "--nvml", str(FAKE_NVML), "--glide", "1kW/s"])
+        agent = self.start("dimmer-agent", DIMMER_OPTIONS=options, FAKE_NVML=str(self.root))
+        agent.says("following the daemon's commands")
+        self.assert_lives_and_stops(agent)
+        self.assertTrue((self.state / "agent.json").exists())
+
+
+if __name__ == "__main__":
+    unittest.main()
