@@ -1,0 +1,136 @@
+"""Opens a copy of each release's folder with today's program. See write_release.py for what one holds."""
+
+import json
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BOOT_ID, FAKE_NVML, PATIENCE_S, PROGRAM, Daemon, Process, output_of
+
+HERE = Path(__file__).resolve().parent
+LOGS = ("audit?count=10000", "alarms/log?count=10000", "outcomes")
+
+
+def trimmed(actual, like):
+    """Without the keys that replies have gained since."""
+    if isinstance(actual, dict) and isinstance(like, dict):
+        return {key: trimmed(value, like[key]) for key, value in actual.items() if key in like}
+    if isinstance(actual, list) and isinstance(like, list) and len(actual) == len(like):
+        return [trimmed(*pair) for pair in zip(actual, like)]
+    return actual
+
+
+class ReleaseChecks:
+    maxDiff = None
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())) / "copy"
+        shutil.copytree(self.release, self.folder)
+        self.state = self.folder / "state"
+        self.expected = json.loads((self.folder / "expected.json").read_text())
+        self.replies = self.expected["replies"]
+
+    def serve(self):
+        return self.enterContext(Daemon(self.folder / "site.json", self.state, "--lockstep"))
+
+    def assert_holds(self, actual, expected):
+        self.assertTrue(expected)
+        self.assertEqual(trimmed(actual, expected), expected)
+
+    def test_jobs_limits_and_history_are_whole_after_each_start(self):
+        for _ in range(2):
+            daemon = self.serve()
+            for route in ("jobs", "limits", "history"):
+                self.assert_holds(daemon.get(f"/v1/{route}"), self.replies[route])
+            self.assertEqual(daemon.stop(), 0)
+
+    def test_the_logs_are_whole_and_tell_of_no_loss(self):
+        daemon = self.serve()
+        for route in LOGS:
+            old = self.replies[route]["entries"]
+            self.assert_holds(daemon.get(f"/v1/{route}")["entries"][-len(old):], old)
+        actions = [entry["action"] for entry in daemon.get(f"/v1/{LOGS[0]}")["entries"]]
+        self.assertEqual(actions[0], "daemon.start")
+        self.assertNotIn("site.drop", actions)
+
+    def test_the_commands_go_on_in_a_later_epoch(self):
+        commands, old = self.serve().get("/v1/commands"), self.replies["commands"]
+        self.assertGreater(commands["epoch"], old.pop("epoch"))
+        self.assert_holds(commands, old)
+
+    def test_the_clock_and_the_release_of_caps_stand(self):
+        daemon, now = self.serve(), self.replies["commands"]["t_s"]
+        self.assertEqual(daemon.exchange("POST", "/v1/telemetry", {"t_s": now - 1})[0], 422)
+        daemon.call("POST", "/v1/telemetry", {"t_s": now + 1})
+        self.assertIn("caps_released", [alarm["kind"] for alarm in daemon.get("/v1/alarms")["alarms"]])
+
+    def test_tokens_keep_their_secrets_and_roles(self):
+        daemon = self.serve()
+        self.assertEqual(daemon.token, (self.release / "state/admin.token").read_text().strip())
+        issued = lambda reply: [token for token in reply["tokens"] if token["role"] != "admin"]
+        self.assert_holds(issued(daemon.get("/v1/tokens")), issued(self.replies["tokens"]))
+        requests = [("GET", "/v1/commands"), ("GET", "/v1/jobs"), ("DELETE", "/v1/jobs/none"), ("DELETE", "/v1/limits/none")]
+        statuses = {role: [daemon.exchange(*request, token=secret)[0] for request in requests]
+                    for role, secret in self.expected["secrets"].items()}
+        self.assertEqual(statuses, {"telemetry": [200, 403, 403, 403], "read": [200, 200, 403, 403],
+                                    "scheduler": [200, 200, 404, 403], "operator": [200, 200, 404, 404],
+                                    "revoked": [401] * 4})
+
+    def agent(self, *flags):
+        """On a host that has not rebooted, whose GPUs were left at 300 W."""
+        memory = self.folder / "agent/agent.json"
+        memory.write_text(memory.read_text().replace("BOOT", BOOT_ID.read_text().strip()))
+        for name, value in {"count": 2, "0.limit": 300, "1.limit": 300}.items():
+            (self.folder / name).write_text(str(value))
+        return self.enterContext(Process(PROGRAM, "agent", "--state", memory.parent, "--nvml", FAKE_NVML, *flags,
+                                         FAKE_NVML=str(self.folder), DIMMER_TOKEN="none"))
+
+    def test_the_agent_puts_back_the_limits_that_it_first_found(self):
+        self.assertEqual(self.agent("--release").child.wait(PATIENCE_S), 0)
+        limits = [float((self.folder / f"{gpu}.limit").read_text()) for gpu in range(2)]
+        self.assertEqual(limits, self.expected["agent"]["own_limits_w"])
+
+    def test_an_agent_without_a_daemon_knows_its_safe_cap(self):
+        nobody = self.enterContext(socket.socket())
+        nobody.bind(("127.0.0.1", 0))
+        agent = self.agent("--url", f"http://127.0.0.1:{nobody.getsockname()[1]}", "--grace", "100ms")
+        self.assertEqual(float(agent.says(r"(?<=safe cap of )[\d.]+(?= W)")), self.expected["agent"]["safe_cap_w"])
+
+    def test_with_a_newer_schema_it_is_refused_and_untouched(self):
+        def files(folder):
+            # SQLite's index of its log holds no data, and any reader rebuilds it.
+            return {file.name: file.read_bytes() for file in folder.iterdir() if file.name != "state.db-shm"}
+
+        newer = sqlite3.connect(self.state / "state.db")
+        newer.execute("PRAGMA user_version = 1000")
+        crashed = shutil.copytree(self.state, self.folder / "crashed")
+        newer.close()
+        self.assertIn("state.db-wal", files(crashed))
+        for state in (self.state, crashed):
+            before = files(state)
+            outcome = subprocess.run([PROGRAM, "serve", "--site", self.folder / "site.json", "--state", state,
+                                      "--listen", "127.0.0.1:0"], capture_output=True, text=True, timeout=PATIENCE_S)
+            self.assertEqual(outcome.returncode, 2)
+            self.assertIn("state.db: a newer release wrote it (schema version 1000", outcome.stderr)
+            self.assertTrue(files(state) == before, f"{state.name} was changed")
+
+
+class ThisRelease(unittest.TestCase):
+    def test_it_has_a_folder(self):
+        version = output_of(PROGRAM, "--version").split()[-1]
+        self.assertTrue((HERE / version).is_dir(), "run tests/releases/write_release.py")
+
+
+def load_tests(loader, tests, _):
+    for expected in sorted(HERE.glob("*/expected.json")):
+        case = type(f"Release {expected.parent.name}", (ReleaseChecks, unittest.TestCase), {"release": expected.parent})
+        tests.addTests(loader.loadTestsFromTestCase(case))
+    return tests
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""Writes the folder VERSION beside this script, with what the built program stores. Run it once for each release.
+
+It holds a site file, the state folders of the daemon and an agent, and in expected.json what the API said of them.
+The daemon is killed and not stopped, so the newest writes are still in SQLite's log. A folder is never rewritten.
+"""
+
+import json
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+sys.dont_write_bytecode = True
+sys.path.append(str(HERE.parent / "package"))
+from harness import BOOT_ID, FAKE_NVML, PROGRAM, Daemon, Process, output_of  # noqa: E402
+
+START = 1_800_000_000
+DAY = 86_400
+RECORDS = ["jobs", "limits", "tokens", "commands", "outcomes", "audit?count=10000", "alarms/log?count=10000", "history"]
+# What the controller makes of a job is not stored, and may differ in a later release.
+DERIVED = {"gpu_cap_w", "target_cap_w", "gpu_floor_w", "gpu_draw_w", "speed", "cause", "reason", "device", "pause"}
+JOBS = {
+    "train": {"racks": "r[1-2]", "gpus_per_rack": 64, "priority": 10, "min_cap_w": 500,
+              "curve": [[400, 0.4], [800, 0.85], [1200, 1]]},
+    "pinned": {"racks": "r3"},
+    "exempt": {"hosts": "gpu[13-14]", "priority": -5},
+    "shared-a": {"hosts": "gpu15", "shared": True},
+    "shared-%C3%A9%2F%22": {"hosts": "gpu[15-16]", "shared": True, "priority": 3},
+}
+
+
+def run(daemon: Daemon, start: int, seconds: int, silent: str = "") -> None:
+    """The GPUs of four racks draw their caps."""
+    for now in range(start, start + seconds):
+        racks = [{"id": rack["id"], "gpu_cap_w": rack["gpu_cap_w"],
+                  "power_w": 9500 + now % 7 + 72 * (rack["gpu_cap_w"] if rack["id"] <= "r4" else 150)}
+                 for rack in daemon.get("/v1/commands")["racks"]]
+        daemon.call("POST", "/v1/telemetry", {
+            "t_s": now, "racks": [rack for rack in racks if rack["id"] != silent],
+            "devices": [{"id": "site", "power_w": 4800 + sum(rack["power_w"] for rack in racks)}],
+            "storage": [{"id": store, "soc": 0.5, "power_w": 0} for store in ("follower", "steered", "bbu:r1")]})
+
+
+def live_a_past(daemon: Daemon) -> None:
+    """Far enough back for both coarser tiers of history, with an alarm and limits that have ended."""
+    run(daemon, START, 3)
+    daemon.call("PUT", "/v1/jobs/gone?running=true", {"racks": "r[1-4]"})
+    daemon.call("PUT", "/v1/limits/missed", {"device": "site", "limit_w": 1e5, "until": START + 25})
+    run(daemon, START + 3, 25, silent="r6")
+    daemon.call("DELETE", "/v1/jobs/gone")
+    run(daemon, START + 39 * DAY, 8)
+
+
+def fill_the_ledger(daemon: Daemon) -> dict[str, str]:
+    """Returns a token's secret for each role, and one that was revoked."""
+    now = START + 40 * DAY
+    run(daemon, now, 1)
+    secrets = {role: daemon.call("POST", "/v1/tokens", {"name": f"a-{role}", "role": role})["token"]
+               for role in ("read", "telemetry", "scheduler", "operator")}
+    secrets["revoked"] = daemon.call("POST", "/v1/tokens", {"name": "revoked", "role": "read"})["token"]
+    daemon.call("DELETE", "/v1/tokens/revoked")
+    for name, job in JOBS.items():
+        daemon.call("PUT", f"/v1/jobs/{name}?running=true", job, secrets["scheduler"])
+    daemon.call("PUT", "/v1/jobs/pinned/pin", {"gpu_cap_w": 650})
+    daemon.call("PUT", "/v1/jobs/exempt/pin", {"exempt": True})
+    daemon.call("PUT", "/v1/jobs/train/stop", {"from": now + 3000, "until": now + 3060})
+    daemon.call("PUT", "/v1/jobs/pinned/stop", {"from": now + 9000})
+    daemon.call("PUT", "/v1/limits/emergency", {"device": "site", "limit_w": 3.4e5, "reason": "a hot día"})
+    daemon.call("PUT", "/v1/limits/later", {"device": "msb2", "limit_w": 2e5, "from": now + DAY, "until": now + 2 * DAY,
+                                            "owner": "desk"}, secrets["operator"])
+    run(daemon, now + 1, 40)
+    daemon.call("PUT", "/v1/jobs/waiting?scheduler=slurm:hall", {"racks": "r[5-6]"})
+    daemon.call("PUT", "/v1/release")
+    return secrets
+
+
+def run_an_agent(daemon: Daemon, state: Path) -> dict[str, Any]:
+    """Its memory holds for one boot of a host, whose id becomes BOOT."""
+    with tempfile.TemporaryDirectory() as gpus:
+        Path(gpus, "count").write_text("2")
+        Path(gpus, "1.limit").write_text("650")
+        with Process(PROGRAM, "agent", "--url", daemon.url, "--host", "gpu09", "--state", state, "--nvml", FAKE_NVML,
+                     FAKE_NVML=gpus, DIMMER_TOKEN=daemon.token) as agent:
+            agent.says("following the daemon's commands")
+    memory = state / "agent.json"
+    memory.write_text(memory.read_text().replace(BOOT_ID.read_text().strip(), "BOOT"))
+    return {"safe_cap_w": daemon.get("/v1/commands?host=gpu09")["racks"][0]["safe_cap_w"], "own_limits_w": [700, 650]}
+
+
+def write(folder: Path) -> None:
+    site, state = Path(shutil.copy(HERE / "site.json", folder)), folder / "state"
+    with Daemon(site, state, "--lockstep") as daemon:
+        live_a_past(daemon)
+        secrets = fill_the_ledger(daemon)
+        daemon.stop()
+    # A second start, so that SQLite's log is short.
+    with Daemon(site, state, "--lockstep") as daemon:
+        run(daemon, START + 40 * DAY + 41, 1)
+        replies = {route: daemon.get(f"/v1/{route}") for route in RECORDS}
+    (state / "state.db-shm").unlink()
+    replies["jobs"]["jobs"] = [{key: job[key] for key in job if key not in DERIVED} for job in replies["jobs"]["jobs"]]
+    with tempfile.TemporaryDirectory() as scratch, Daemon(site, Path(scratch)) as daemon:
+        expected = {"secrets": secrets, "agent": run_an_agent(daemon, folder / "agent"), "replies": replies}
+    text = json.dumps(expected, ensure_ascii=False)
+    (folder / "expected.json").write_text(re.sub(r'(?<=},) (?={)|(?<=]},) |(?<=\[)(?={)', "\n", text) + "\n")
+
+
+if __name__ == "__main__":
+    version = output_of(PROGRAM, "--version").split()[-1]
+    if (HERE / version).exists():
+        sys.exit(f"{HERE / version} is there already; raise the version in CMakeLists.txt")
+    with tempfile.TemporaryDirectory() as draft:
+        write(Path(draft))
+        shutil.copytree(draft, HERE / version)
+    print(f"Wrote {HERE / version}")
