@@ -1,0 +1,11 @@
+#!/usr/bin/env bash
+# The daemon's memory and disk over a simulated week, and over three years. Name `week` or `years` to run only that.
+set -euo pipefail
+source "$(dirname "$0")/../scripts/common.sh"
+
+need_packages "${build_packages[@]}" python3
+configure
+compile dimmer >/dev/null
+
+[ $# -gt 0 ] || set -- week years
+DIMMER_BUILD=$build PYTHONPATH=$root/tests/package python3 -B "$root/bench/soak.py" "$@"
