@@ -9,6 +9,8 @@ namespace dimmer::store {
 namespace {
 
 constexpr Seconds thin_every = 10_min;
+/// Deleting an old entry for each new one would leave pages a third empty, and the file growing for years.
+constexpr long trim_every = 1000;
 
 constexpr std::string_view schema = R"(
   CREATE TABLE records (kind TEXT, id TEXT, body TEXT NOT NULL, PRIMARY KEY (kind, id));
@@ -48,6 +50,20 @@ Connection open(const std::string& path) {
   }
 }
 
+long last_number(Connection& connection, std::string_view book) {
+  Rows rows = connection.query("SELECT ifnull(max(number), 0) FROM log WHERE book = ?", {book});
+  rows.next();
+  return rows.integer(0);
+}
+
+void append(Connection& connection, const LogEntry& entry) {
+  const long number = last_number(connection, entry.book) + 1;
+  connection.run("INSERT INTO log VALUES (?, ?, ?)", {entry.book, number, entry.body});
+  if (number % trim_every == 0) {
+    connection.run("DELETE FROM log WHERE book = ? AND number <= ?", {entry.book, number - max_log_entries});
+  }
+}
+
 }  // namespace
 
 Database::Database(const std::string& path) : connection_(open(path)) {}
@@ -76,14 +92,7 @@ void Database::write(const Batch& batch) {
       connection_.run("DELETE FROM records WHERE kind = ? AND id = ?", {kind, id});
     }
   }
-  for (const LogEntry& entry : batch.entries) {
-    connection_.run(
-        "INSERT INTO log VALUES (?1, 1 + ifnull((SELECT max(number) FROM log WHERE book = ?1), 0), ?2)",
-        {entry.book, entry.body});
-    connection_.run(
-        "DELETE FROM log WHERE book = ?1 AND number <= (SELECT max(number) FROM log WHERE book = ?1) - ?2",
-        {entry.book, max_log_entries});
-  }
+  for (const LogEntry& entry : batch.entries) append(connection_, entry);
   for (const HistoryRow& row : batch.history) add_history(connection_, row);
   if (!batch.history.empty() && batch.history.back().at - thinned_at_ >= thin_every) {
     thinned_at_ = batch.history.back().at;

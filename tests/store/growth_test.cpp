@@ -29,18 +29,23 @@ struct NewDatabase {
   std::string path = folder.path("state.db");
 };
 
-TEST_CASE_METHOD(NewDatabase, "The database stops growing once a log is full") {
-  const auto log = [](long entries) {
-    return [entries](Database& database) {
-      const Batch batch{.entries = {entries_a_batch, {"audit", R"({"action": "job.end"})"}}};
+TEST_CASE_METHOD(NewDatabase, "The database stops growing once its logs are full") {
+  // By turns, since one book's newest entries share pages with the next one's oldest.
+  Batch batch;
+  for (long entry = 0; entry < entries_a_batch; ++entry) {
+    batch.entries.push_back({"alarm", std::string(40, 'x')});
+    batch.entries.push_back({"audit", std::string(100, 'x')});
+  }
+  const auto log = [&batch](long entries) {
+    return [&batch, entries](Database& database) {
       for (long done = 0; done < entries; done += entries_a_batch) database.commit(batch, Survives::crash);
     };
   };
   CHECK(growth(path, log(max_log_entries)) > 100);
-  CHECK(growth(path, log(max_log_entries / 2)) < 1.01);
+  CHECK(growth(path, log(max_log_entries / 4)) < 1.02);
   const std::vector<LogEntry> kept = Database{path}.log("audit", ample, ample);
   CHECK(std::ssize(kept) == max_log_entries);
-  CHECK(kept.front().number == max_log_entries * 3 / 2);
+  CHECK(kept.front().number == max_log_entries * 5 / 4);
 }
 
 TEST_CASE_METHOD(NewDatabase, "The database stops growing once it holds two years of history") {
