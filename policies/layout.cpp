@@ -1,9 +1,12 @@
 #include "policies/layout.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <tuple>
+
+#include "policies/allocation/gain.hpp"
 
 namespace dimmer::policies {
 namespace {
@@ -39,6 +42,25 @@ class Holders {
   std::vector<std::vector<std::size_t>> split_;
 };
 
+/// The least concave curve that lies over `curve`.
+SpeedCurve without_sags(const SpeedCurve& curve, CapRange range) {
+  const Claim claim{.curve = &curve, .full_cap = range.max};
+  std::vector<Stretch> stretches;
+  append_stretches(claim, range.min, range.max, stretches);
+  if (stretches.empty() || stretches.size() >= SpeedCurve::max_points) return curve;
+  std::vector<SpeedCurve::Point> points{{range.min, relative_speed(claim, range.min)}};
+  for (const auto& [watts, gain] : stretches)
+    points.push_back({points.back().cap + Watts{watts}, points.back().speed + gain * watts});
+  return SpeedCurve{std::move(points)};
+}
+
+SpeedCurve jobless_curve(const SpeedCurve& usual, CapRange range, Jobless jobless) {
+  // What a trial shows is worth more than its few watts are to other work of its priority.
+  if (jobless == Jobless::on_trial) return SpeedCurve{{{range.min, 0}, {trial_cap(range) + 1_W, 1}}};
+  // A sag pays for starving one crew to feed another, but unannounced crews may be parts of one job.
+  return jobless == Jobless::working ? without_sags(usual, range) : usual;
+}
+
 class Builder {
  public:
   Builder(const Site& site, const Feeds& feeds) : site_(site), feeds_(feeds), holders_(site) {
@@ -61,7 +83,7 @@ class Builder {
     for (const std::size_t crew : order) holders_.give(*jobs_[crew], crew);
   }
 
-  void add_rack(RackIndex rack, bool unannounced) {
+  void add_rack(RackIndex rack, Jobless jobless) {
     const Platform& platform = site_.platform_of(rack);
     layout_.first_slot.push_back(layout_.slots.size());
     std::map<std::size_t, std::vector<HostIndex>> single;
@@ -79,7 +101,7 @@ class Builder {
       layout_.spares[rack] = rest - working;
       add_slot(rack, holder, working, {});
     } else if (rest > 0) {
-      add_slot(rack, jobless_crew(rack, unannounced ? Tenancy::unannounced : Tenancy::free), rest, {});
+      add_slot(rack, jobless_crew(rack, jobless), rest, {});
     }
     for (auto& [holder, hosts] : single) {
       const double gpus = static_cast<double>(hosts.size()) * platform.gpus_per_host;
@@ -94,14 +116,16 @@ class Builder {
   }
 
  private:
-  std::size_t jobless_crew(RackIndex rack, Tenancy tenancy) {
-    const auto key = std::tuple{feeds_.group_of(rack), site_.racks[rack].platform, tenancy};
+  std::size_t jobless_crew(RackIndex rack, Jobless jobless) {
+    const auto key = std::tuple{feeds_.group_of(rack), site_.racks[rack].platform, jobless};
     const auto [entry, added] = jobless_.try_emplace(key, layout_.crews.size());
     if (added) {
       const Platform& platform = site_.platform_of(rack);
-      layout_.crews.push_back({.tenancy = tenancy,
-                               .range = {platform.gpu_min_cap, platform.gpu_max_cap},
-                               .curve = platform.speed_curve()});
+      const CapRange range{platform.gpu_min_cap, platform.gpu_max_cap};
+      layout_.crews.push_back({.tenancy = jobless == Jobless::working ? Tenancy::unannounced : Tenancy::free,
+                               .range = range,
+                               .curve = jobless_curve(platform.speed_curve(), range, jobless),
+                               .on_trial = jobless == Jobless::on_trial});
     }
     return entry->second;
   }
@@ -121,7 +145,7 @@ class Builder {
   const Feeds& feeds_;
   Holders holders_;
   std::vector<const Job*> jobs_;
-  std::map<std::tuple<std::size_t, std::size_t, Tenancy>, std::size_t> jobless_;
+  std::map<std::tuple<std::size_t, std::size_t, Jobless>, std::size_t> jobless_;
   Layout layout_;
 };
 
@@ -153,16 +177,18 @@ std::size_t Layout::slot_of(RackIndex rack, HostIndex host) const {
 }
 
 Layout lay_out(const Site& site, const Feeds& feeds, std::span<const Job> jobs, std::span<const Job> ended,
-               const std::vector<bool>& unannounced) {
+               std::span<const Jobless> jobless) {
   Builder builder{site, feeds};
   for (const Job& job : jobs) builder.add_job(job, job.waiting ? Tenancy::waiting : Tenancy::running);
   for (const Job& job : ended) builder.add_job(job, Tenancy::ended);
   builder.hand_out_hosts();
   for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    builder.add_rack(rack, !unannounced.empty() && unannounced[rack]);
+    builder.add_rack(rack, jobless.empty() ? Jobless::free : jobless[rack]);
   }
   return builder.finish();
 }
+
+Watts trial_cap(CapRange range) { return range.min + Watts{std::floor((range.max - range.min).si() / 8)}; }
 
 Watts lowest_cap(const Job& job, CapRange range) {
   return std::clamp(job.pinned_cap.value_or(job.min_cap.value_or(range.min)), range.min, range.max);
@@ -188,6 +214,7 @@ std::vector<Claim> claims_of(const Layout& layout, const Feeds& feeds, std::span
       wants_more = wants_more && !job.pinned_cap;
     }
     claim.max_cap = wants_more ? crew.range.max : claim.acceptable_cap;
+    if (crew.on_trial) claim.max_cap = trial_cap(crew.range);
     claims.push_back(std::move(claim));
   }
   return claims;

@@ -1,6 +1,7 @@
 // Who holds which GPUs.
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -27,6 +28,7 @@ struct Crew {
   Watts max_floor;  ///< 0 unless all its GPUs have floors
   SpeedCurve curve;
   std::vector<std::size_t> slots;
+  bool on_trial = false;  ///< free GPUs that ask for `trial_cap`, to show whether they work
 };
 
 /// One crew's part of one rack.
@@ -47,10 +49,16 @@ struct Layout {
   std::size_t slot_of(RackIndex rack, HostIndex host) const;
 };
 
+/// What is known of a rack's GPUs of no job.
+enum class Jobless : std::uint8_t { free, on_trial, working };
+
 /// A host that several jobs share goes to the most important, and among equals to the first. `ended` jobs
-/// keep only what nobody else holds. `unannounced` is by rack, or empty: whether its free GPUs are working.
+/// keep only what nobody else holds. `jobless` is by rack, or empty if all such GPUs are free.
 Layout lay_out(const Site& site, const Feeds& feeds, std::span<const Job> jobs,
-               std::span<const Job> ended = {}, const std::vector<bool>& unannounced = {});
+               std::span<const Job> ended = {}, std::span<const Jobless> jobless = {});
+
+/// Far enough above the lowest cap for work to show in a rack's reading.
+Watts trial_cap(CapRange range);
 
 /// The lowest cap that a job accepts: its pin, its `min_cap` or the hardware's minimum.
 Watts lowest_cap(const Job& job, CapRange range);

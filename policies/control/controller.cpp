@@ -61,7 +61,7 @@ class Controller final : public Policy {
  private:
   void take_over(const Snapshot& snapshot, const Commands& in_force) {
     racks_.resume(site_, in_force);
-    roster_.resume(snapshot, racks_.unannounced(), in_force);
+    roster_.resume(snapshot, racks_.jobless(), in_force);
     storage_.resume(in_force);
     for (ZonePlanner& zone : zones_) zone.resume();
   }
@@ -74,16 +74,16 @@ class Controller final : public Policy {
     if (!energized[grid_connection]) disturbed_until_ = tick.now + tick.control().reaction;
 
     const bool feeds_changed = tick.first || energized != roster_.energized();
-    bool changed = roster_.follow(tick.snapshot, energized, racks_.unannounced()) || tick.first;
+    bool changed = roster_.follow(tick.snapshot, energized, racks_.jobless()) || tick.first;
     if (feeds_changed) budgets_.follow_feeds(site_, tick.feeds);
     changed = roster_.ledger().review(tick) || changed;
     racks_.update(tick, roster_.ledger(), devices_.calibrations(tick.feeds));
     // Work that is found at the very start must not be cut to the cap of free GPUs first.
-    if (tick.first && roster_.follow(tick.snapshot, energized, racks_.unannounced())) {
+    if (tick.first && roster_.follow(tick.snapshot, energized, racks_.jobless())) {
       tick.alerts.clear();
       racks_.update(tick, roster_.ledger(), devices_.calibrations(tick.feeds));
     }
-    devices_.update(tick, roster_.ledger(), racks_);
+    devices_.update(tick, roster_.ledger(), racks_, energized);
     roster_.survey(tick, racks_);
     if (!changed) return;
     targets_.restate(tick, roster_.ledger());

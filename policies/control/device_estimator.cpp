@@ -84,8 +84,10 @@ void DeviceEstimator::add_up(const Tick& tick, const Ledger& ledger, const RackE
   tally_.over_stores(tick, sums_.charging, [&](StoreIndex s) { return std::max(0_W, -of_bess(s)); });
 }
 
-void DeviceEstimator::update(const Tick& tick, const Ledger& ledger, const RackEstimator& racks) {
+void DeviceEstimator::update(const Tick& tick, const Ledger& ledger, const RackEstimator& racks,
+                             const std::vector<bool>& energized) {
   add_up(tick, ledger, racks);
+  interrupted_.assign(views_.size(), false);
   outside_racks_.assign(views_.size(), 0_W);
   // From the leaves up, so that each meter corrects only what the meters below it have left.
   for (DeviceIndex device = views_.size(); device-- > 0;) {
@@ -97,6 +99,8 @@ void DeviceEstimator::update(const Tick& tick, const Ledger& ledger, const RackE
     view.racks_read = sums_.unread[device] <= largest_unread * sums_.input[device];
     view.expected = sums_.input[device] + assumed + memory_[device].correction - sums_.bess[device];
     view.meter = believable_meter(tick, device);
+    if (!energized[device] && assumed > 0_W) interrupted_[device] = true;
+    if (spec.parent && interrupted_[device]) interrupted_[*spec.parent] = true;
     if (view.meter) learn(tick, device, assumed);
     outside_racks_[device] = assumed + memory_[device].correction;
     conclude(tick, device, outside_racks_[device]);
@@ -167,7 +171,17 @@ void DeviceEstimator::learn(const Tick& tick, DeviceIndex device, Watts assumed)
   memory.calibration.contradicted = view.racks_read && *view.meter < view.expected - disagreement * racks;
 
   const bool caps_moving = sums_.held[device] - sums_.low[device] > meter_noise * racks;
-  if (!view.racks_read || caps_moving || load < (1 - largest_bias) * racks) return;
+  if (!view.racks_read) return;
+  const Watts largest_step = 2 * meter_noise * load;
+  if (caps_moving || interrupted_[device]) {
+    // Load that is cut off will be back, and racks and meters show a moving cap at different times. But what
+    // no cap explains is there for certain, and the cuts that it causes would keep the caps moving for ever.
+    const Watts at_caps = sums_.other[device] + sums_.stuck[device] + sums_.held[device];
+    const Watts beyond = *view.meter + view.storage - at_caps - assumed - memory.correction;
+    memory.correction += std::clamp(beyond, 0_W, largest_step) * weight_of(tick.elapsed, learning_memory);
+    return;
+  }
+  if (load < (1 - largest_bias) * racks) return;
 
   // The less that is granted to the load outside racks, the more falls to them: the safe side for their
   // feeds.
@@ -179,7 +193,6 @@ void DeviceEstimator::learn(const Tick& tick, DeviceIndex device, Watts assumed)
                                memory.gain_learning.next_weight(tick.elapsed, learning_memory);
   }
 
-  const Watts largest_step = 2 * meter_noise * load;
   memory.correction += std::clamp(load - racks - assumed - memory.correction, -largest_step, largest_step) *
                        memory.load_learning.next_weight(tick.elapsed, learning_memory);
   // The correction also stands in for what the racks' own estimates cannot shed.

@@ -31,7 +31,8 @@ class DeviceEstimator {
  public:
   explicit DeviceEstimator(const Site& site);
 
-  void update(const Tick& tick, const Ledger& ledger, const RackEstimator& racks);
+  void update(const Tick& tick, const Ledger& ledger, const RackEstimator& racks,
+              const std::vector<bool>& energized);
 
   const DeviceView& operator[](DeviceIndex device) const { return views_[device]; }
 
@@ -69,6 +70,7 @@ class DeviceEstimator {
   std::vector<Memory> memory_;
   std::vector<Calibration> calibrations_;
   std::vector<Watts> outside_racks_;
+  std::vector<bool> interrupted_;  ///< some load outside racks, at or under it, is without supply
   std::vector<double>
       average_credit_;  ///< at the nearest meter: other load found under its nameplate, over the racks' peak
   Sums sums_;

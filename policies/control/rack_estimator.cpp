@@ -5,12 +5,9 @@
 namespace dimmer::policies {
 namespace {
 
-constexpr double noise_share = 0.02;    ///< of a reading: a smaller difference means nothing by itself
-constexpr double surplus_share = 0.05;  ///< a reading this far above the caps is believed at once
-constexpr Seconds learning_memory = 15_s;
-constexpr Seconds forgetting_memory = 60_s;
-constexpr Seconds quiet_before_release = 30_s;
-constexpr Seconds cleared_for = 2_min;
+/// The racks that may be on trial at once, so that the site hardly feels it.
+constexpr std::size_t fewest_trials = 4;
+constexpr std::size_t racks_per_trial = 100;
 
 /// A whole rack's value: its own reading, or the sum over its hosts if every one has a fresh reading.
 Reading<Watts> whole_rack(const Tick& tick, RackIndex rack, const Reading<Watts>& own,
@@ -34,7 +31,7 @@ Reading<Watts> gpu_power_of(const Tick& tick, RackIndex rack) {
              : std::nullopt;
 }
 
-bool jobless(Tenancy tenancy) { return tenancy == Tenancy::free || tenancy == Tenancy::unannounced; }
+bool no_job(Tenancy tenancy) { return tenancy == Tenancy::free || tenancy == Tenancy::unannounced; }
 
 /// The mean draw of a slot's GPUs, if each of its hosts reports.
 std::optional<Watts> reported_draw(const Tick& tick, std::size_t index) {
@@ -50,43 +47,42 @@ std::optional<Watts> reported_draw(const Tick& tick, std::size_t index) {
   return gpus == slot.gpus ? std::optional{power / gpus} : std::nullopt;
 }
 
+GpuBounds bounds_of(const Tick& tick, const Ledger& ledger, RackIndex rack) {
+  const Platform& platform = tick.site.platform_of(rack);
+  const Watts idle = platform.gpus() * platform.gpu_idle;
+  GpuBounds bounds{idle, idle, idle, idle};
+  for (std::size_t slot = tick.layout.first_slot[rack]; slot < tick.layout.first_slot[rack + 1]; ++slot) {
+    const double gpus = tick.layout.slots[slot].gpus;
+    const Tenancy tenancy = tick.layout.crews[tick.layout.slots[slot].crew].tenancy;
+    const Watts at_high = gpus * (ledger[slot].held() - platform.gpu_idle);
+    bounds.low +=
+        gpus * (std::max(ledger[slot].low + ledger[slot].surplus, ledger[slot].stuck) - platform.gpu_idle);
+    bounds.high += at_high;
+    if (!no_job(tenancy)) bounds.busy += at_high;
+  }
+  return bounds;
+}
+
 }  // namespace
 
-/// What all of a rack's GPUs draw, spares included.
-struct RackEstimator::GpuBounds {
-  Watts idle;
-  Watts low;   ///< at the lowest caps that the reading may show
-  Watts high;  ///< at the highest
-  Watts busy;  ///< likewise, but with the GPUs of no running job idle
-
-  GpuBounds(const Tick& tick, const Ledger& ledger, RackIndex rack) {
-    const Platform& platform = tick.site.platform_of(rack);
-    idle = low = high = busy = platform.gpus() * platform.gpu_idle;
-    for (std::size_t slot = tick.layout.first_slot[rack]; slot < tick.layout.first_slot[rack + 1]; ++slot) {
-      const double gpus = tick.layout.slots[slot].gpus;
-      const Tenancy tenancy = tick.layout.crews[tick.layout.slots[slot].crew].tenancy;
-      const Watts at_low =
-          gpus * (std::max(ledger[slot].low + ledger[slot].surplus, ledger[slot].stuck) - platform.gpu_idle);
-      const Watts at_high = gpus * (ledger[slot].held() - platform.gpu_idle);
-      low += at_low;
-      high += at_high;
-      if (!jobless(tenancy)) busy += at_high;
-    }
+RackEstimator::RackEstimator(const Site& site) : jobless_(site.racks.size()), stored_(site.racks.size()) {
+  for (const Rack& rack : site.racks) {
+    const Watts nameplate = site.platforms[rack.platform].other_load;
+    views_.push_back({.other = nameplate});
+    memory_.push_back({OtherLoad{nameplate}});
   }
-};
-
-RackEstimator::RackEstimator(const Site& site)
-    : memory_(site.racks.size()), unannounced_(site.racks.size()), stored_(site.racks.size()) {
-  for (const Rack& rack : site.racks) views_.push_back({.other = site.platforms[rack.platform].other_load});
 }
 
 void RackEstimator::resume(const Site& site, const Commands& in_force) {
   // Free GPUs hold their lowest or highest cap. Jobs clear this mark, so it stays only on unannounced work.
-  for (RackIndex rack = 0; rack < std::min(unannounced_.size(), in_force.racks.size()); ++rack) {
+  for (RackIndex rack = 0; rack < std::min(jobless_.size(), in_force.racks.size()); ++rack) {
     const GpuCommand& command = in_force.racks[rack].gpu;
     const Platform& platform = site.platform_of(rack);
-    unannounced_[rack] =
-        command.floor == 0_W && command.cap > platform.gpu_min_cap && command.cap < platform.gpu_max_cap;
+    if (command.floor > 0_W || command.cap <= platform.gpu_min_cap || command.cap >= platform.gpu_max_cap)
+      continue;
+    if (command.cap == trial_cap({platform.gpu_min_cap, platform.gpu_max_cap})) continue;
+    memory_[rack].work.resume();
+    jobless_[rack] = Jobless::working;
   }
 }
 
@@ -100,9 +96,9 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
   }
   for (RackIndex rack = 0; rack < views_.size(); ++rack) {
     RackView& view = views_[rack];
-    if (!jobless(tick.layout.crews[tick.layout.slots[tick.layout.first_slot[rack]].crew].tenancy))
-      unannounced_[rack] = false;
-    const GpuBounds gpus{tick, ledger, rack};
+    if (!no_job(tick.layout.crews[tick.layout.slots[tick.layout.first_slot[rack]].crew].tenancy))
+      memory_[rack].work.forget();
+    const GpuBounds gpus = bounds_of(tick, ledger, rack);
     view.read = believable_reading(tick, rack);
     if (!view.read) {
       view.input = view.other + gpus.high;
@@ -112,8 +108,8 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     }
     const Calibration& calibration = calibrations[tick.feeds.group_of(rack)];
     view.input = *view.read * (view.derived ? 1 : calibration.gain);
-    memory_[rack].at_caps.shift(*view.read *
-                                (calibration.gain - std::exchange(memory_[rack].gain, calibration.gain)));
+    memory_[rack].other.shift(*view.read *
+                              (calibration.gain - std::exchange(memory_[rack].gain, calibration.gain)));
     const Watts load = view.input + (view.derived ? 0_W : stored_[rack]);
     if (!view.derived) learn_other_load(tick, rack, load, gpus, calibration.contradicted);
     const Watts gpu_power = std::clamp(load - view.other, gpus.idle, gpus.high);
@@ -124,6 +120,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     share_out(tick, ledger, rack, gpu_power, gpus);
     look_for_unannounced(tick, ledger, rack, load, gpus);
   }
+  hold_trials(tick);
 }
 
 std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackIndex rack) {
@@ -157,39 +154,15 @@ std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackInd
 
 void RackEstimator::learn_other_load(const Tick& tick, RackIndex rack, Watts load, const GpuBounds& gpus,
                                      bool contradicted) {
-  Watts& other = views_[rack].other;
+  const Reading<Watts> reported = gpu_power_of(tick, rack);
   Memory& memory = memory_[rack];
-  const Watts nameplate = tick.site.platform_of(rack).other_load;
-  const Watts least = least_share_of_nameplate * nameplate;
-  const Watts noise = noise_share * load;
-  const auto move_to = [&](Watts sample) {
-    if (contradicted) sample = std::min(sample, nameplate);
-    other = std::max(least,
-                     other + (sample - other) * memory.learning.next_weight(tick.elapsed, learning_memory));
-  };
-
-  // More than the caps can explain: a cap is being ignored, or the nameplate is wrong.
-  const Watts at_caps = load - gpus.high;
-  if (at_caps > other + surplus_share * load && !contradicted) other = at_caps;
-
-  const bool has_work = gpus.busy > gpus.idle || unannounced_[rack];
-  const bool near_caps = has_work && load - gpus.low > least - noise;
-  memory.samples_at_caps = near_caps ? std::min(memory.samples_at_caps + 1, 100) : 0;
-  const Watts if_idle = load - gpus.idle;
-  if (const Reading<Watts> gpu_power = gpu_power_of(tick, rack);
-      gpu_power && gpu_power->value < gpus.high + noise) {
-    move_to(std::clamp(load - gpu_power->value, std::min(other, nameplate) - noise, other + noise));
-  } else if (near_caps && gpus.high - gpus.low < noise / 2) {
-    // One sample near the caps may be a working phase that ended early, so it can only raise the estimate.
-    const Watts sample = std::clamp(other, at_caps, load - gpus.low);
-    if (sample > other || memory.samples_at_caps > 3) move_to(sample);
-    // Other load is steady, so if the reading wanders just under the caps, it is the GPUs that do.
-    other = std::max(other, std::min(memory.at_caps.add(at_caps, tick.elapsed), nameplate));
-  } else if (if_idle < std::max(other, least) + noise && !unannounced_[rack]) {
-    move_to(if_idle);
-  } else if (other > nameplate && !near_caps) {
-    other += (nameplate - other) * weight_of(tick.elapsed, forgetting_memory);
-  }
+  views_[rack].other =
+      memory.other.learn({.load = load,
+                          .gpus = gpus,
+                          .gpu_power = reported ? std::optional{reported->value} : std::nullopt,
+                          .unannounced = memory.work.working(),
+                          .contradicted = contradicted},
+                         tick.elapsed);
 }
 
 void RackEstimator::share_out(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts gpu_power,
@@ -204,48 +177,51 @@ void RackEstimator::share_out(const Tick& tick, const Ledger& ledger, RackIndex 
   const std::size_t first = tick.layout.first_slot[rack];
   const std::size_t end = tick.layout.first_slot[rack + 1];
   for (std::size_t slot = first; slot < end; ++slot) {
-    const bool no_job = jobless(tick.layout.crews[tick.layout.slots[slot].crew].tenancy);
+    const bool rest = no_job(tick.layout.crews[tick.layout.slots[slot].crew].tenancy);
     if (end - first > 1) draws_[slot] = reported_draw(tick, slot);
-    if (!draws_[slot]) draws_[slot] = idle + (no_job ? by_the_rest : by_jobs) * (ledger[slot].held() - idle);
+    if (!draws_[slot]) draws_[slot] = idle + (rest ? by_the_rest : by_jobs) * (ledger[slot].held() - idle);
   }
 }
 
-// Free GPUs hold their lowest cap, so work on them shows only faintly, and may be a sensor's error. On
-// suspicion they are given more. If they take none of it they are free again, and that load is not suspected
-// for a while.
 void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
                                          const GpuBounds& gpus) {
-  Memory& memory = memory_[rack];
   const std::size_t index = tick.layout.first_slot[rack];
   const Slot& slot = tick.layout.slots[index];
-  if (!jobless(tick.layout.crews[slot.crew].tenancy)) {
-    memory.doubted = 0_s;
-    return;
-  }
+  if (!no_job(tick.layout.crews[slot.crew].tenancy)) return;
   const Platform& platform = tick.site.platform_of(rack);
   const Reading<Watts> reported = gpu_power_of(tick, rack);
   const Watts gpu_power =
       reported ? reported->value : load - std::min(views_[rack].other, platform.other_load);
-  const Watts draw =
-      reported_draw(tick, index).value_or(platform.gpu_idle + (gpu_power - gpus.busy) / slot.gpus);
-  const Watts noise = noise_share * load / slot.gpus;
-  const Watts threshold = platform.gpu_idle + std::max(noise, (platform.gpu_min_cap - platform.gpu_idle) / 2);
+  const std::optional<Watts> own = reported_draw(tick, index);
+  const Watts draw = own.value_or(platform.gpu_idle + (gpu_power - gpus.busy) / slot.gpus);
+  const bool measured = reported || own;
+  const Watts work = slot.gpus * (platform.gpu_min_cap - platform.gpu_idle);
 
-  const bool offered_more =
-      ledger[index].low > platform.gpu_min_cap + (platform.gpu_max_cap - platform.gpu_min_cap) / 5;
-  const bool content = offered_more && draw < platform.gpu_min_cap + 2 * noise;
-  const bool cleared = tick.now < memory.cleared_until && draw < memory.cleared_draw + noise;
-  const bool working = draw > threshold && !content && !cleared;
-  memory.doubted = working == unannounced_[rack] ? 0_s : memory.doubted + tick.elapsed;
-  // Late readings still show a job that has just ended, so new work must outlast them.
-  if (memory.doubted > (working ? tick.control().reaction : quiet_before_release) ||
-      (working && tick.first)) {
-    unannounced_[rack] = working;
-    memory.doubted = 0_s;
-    memory.cleared_draw = draw;
-    memory.cleared_until = working ? Time::long_ago() : tick.now + cleared_for;
+  WorkWatch& watch = memory_[rack].work;
+  watch.observe(tick, platform,
+                {.draw = draw,
+                 .noise = noise_share * load / slot.gpus,
+                 .bias = measured ? 0_W : surplus_share * load / slot.gpus,
+                 .cap = ledger[index].low,
+                 .could_hide = !measured && gpus.busy == gpus.idle &&
+                               work < (1 - plausible_share) * platform.other_load});
+  if (watch.working()) tick.alert(AlertKind::unannounced_load, rack, slot.gpus * draw);
+}
+
+// Trials begin together, when the last ones are over, since each change lays the site out anew.
+void RackEstimator::hold_trials(const Tick& tick) {
+  const bool under_way = std::ranges::find(jobless_, Jobless::on_trial) != jobless_.end();
+  std::size_t places = under_way ? 0 : std::max(fewest_trials, jobless_.size() / racks_per_trial);
+  for (RackIndex rack = 0; rack < jobless_.size(); ++rack) {
+    WorkWatch& watch = memory_[rack].work;
+    if (!views_[rack].read) watch.lose_sight();
+    if (places > 0 && watch.wants_trial()) {
+      watch.begin_trial(tick.now);
+      --places;
+    }
+    jobless_[rack] =
+        watch.working() ? Jobless::working : (watch.on_trial() ? Jobless::on_trial : Jobless::free);
   }
-  if (unannounced_[rack]) tick.alert(AlertKind::unannounced_load, rack, slot.gpus * draw);
 }
 
 }  // namespace dimmer::policies

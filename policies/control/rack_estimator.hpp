@@ -6,12 +6,10 @@
 
 #include "policies/control/freeze_watch.hpp"
 #include "policies/control/ledger.hpp"
-#include "policies/control/peak_watch.hpp"
+#include "policies/control/other_load.hpp"
+#include "policies/control/work_watch.hpp"
 
 namespace dimmer::policies {
-
-/// How far a nameplate may overstate a steady load. Anything lower is taken to be passing.
-inline constexpr double least_share_of_nameplate = 0.9;
 
 /// What the meter above a group of racks says of their readings.
 struct Calibration {
@@ -29,8 +27,6 @@ struct RackView {
   bool silent = false;        ///< it was heard, and is no longer
 };
 
-/// A rack's power is its other load plus what its GPUs draw. The two can be told apart when the GPUs report
-/// for themselves, sit at their caps or idle; in between, the last estimate of the other load stands.
 class RackEstimator {
  public:
   explicit RackEstimator(const Site& site);
@@ -45,21 +41,16 @@ class RackEstimator {
   /// Of one GPU, if the slot's rack is read.
   std::optional<Watts> draw_of(std::size_t slot) const { return draws_[slot]; }
 
-  /// By rack: whether its free GPUs are working.
-  const std::vector<bool>& unannounced() const { return unannounced_; }
+  /// By rack.
+  const std::vector<Jobless>& jobless() const { return jobless_; }
 
  private:
   struct Memory {
+    OtherLoad other;
     FreezeWatch watch;
-    Learning learning;
-    PeakWatch at_caps;  ///< of the other load that the reading implies if the GPUs are at their caps
+    WorkWatch work;
     double gain = 1;
-    int samples_at_caps = 0;
-    Watts cleared_draw;  ///< of its free GPUs, when they last proved not to be working
-    Time cleared_until = Time::long_ago();
-    Seconds doubted;  ///< for how long the readings have disagreed with `unannounced_`
   };
-  struct GpuBounds;
 
   std::optional<Watts> believable_reading(const Tick& tick, RackIndex rack);
   void learn_other_load(const Tick& tick, RackIndex rack, Watts load, const GpuBounds& gpus,
@@ -68,11 +59,12 @@ class RackEstimator {
                  const GpuBounds& gpus);
   void look_for_unannounced(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts load,
                             const GpuBounds& gpus);
+  void hold_trials(const Tick& tick);
 
   std::optional<Time> first_heard_;  ///< of any rack
   std::vector<RackView> views_;
   std::vector<Memory> memory_;
-  std::vector<bool> unannounced_;
+  std::vector<Jobless> jobless_;
   std::vector<std::optional<Watts>> draws_;
   std::vector<Watts> stored_;  ///< by rack: what its own stores deliver
 };

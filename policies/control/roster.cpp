@@ -16,7 +16,7 @@ constexpr double busy_share = 0.8;
 Roster::Roster(const Site& site)
     : site_(site),
       energized_(site.devices.size(), true),
-      unannounced_(site.racks.size()),
+      jobless_(site.racks.size()),
       feeds_(site),
       layout_(lay_out(site, feeds_, {})),
       ledger_(site, layout_),
@@ -45,16 +45,16 @@ bool Roster::retire(const Snapshot& snapshot, std::vector<Job>& ended) const {
 }
 
 bool Roster::follow(const Snapshot& snapshot, const std::vector<bool>& energized,
-                    const std::vector<bool>& unannounced) {
+                    const std::vector<Jobless>& jobless) {
   std::vector<Job> ended;
   if (!retire(snapshot, ended)) {
-    if (energized == energized_ && unannounced == unannounced_) return false;
+    if (energized == energized_ && jobless == jobless_) return false;
     ended = ended_;
   }
   if (energized != energized_) feeds_ = Feeds{site_, energized};
   energized_ = energized;
-  unannounced_ = unannounced;
-  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, snapshot.jobs, ended, unannounced));
+  jobless_ = jobless;
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, snapshot.jobs, ended, jobless));
   ledger_.follow(site_, before, layout_);
   carry_memories(before, snapshot.jobs, ended);
   if (jobs_version_ != snapshot.jobs_version) jobs_ = snapshot.jobs;
@@ -91,9 +91,8 @@ void Roster::carry_memories(const Layout& before, const std::vector<Job>& jobs,
   memories_ = std::move(memories);
 }
 
-void Roster::resume(const Snapshot& snapshot, const std::vector<bool>& unannounced,
-                    const Commands& in_force) {
-  follow(snapshot, energized_, unannounced);
+void Roster::resume(const Snapshot& snapshot, const std::vector<Jobless>& jobless, const Commands& in_force) {
+  follow(snapshot, energized_, jobless);
   ledger_.resume(layout_, in_force);
   Job orphans;
   for (std::size_t slot = 0; slot < layout_.slots.size(); ++slot) {
@@ -103,7 +102,7 @@ void Roster::resume(const Snapshot& snapshot, const std::vector<bool>& unannounc
   }
   if (orphans.racks.empty()) return;
   ended_ = {orphans};
-  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_, unannounced_));
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_, jobless_));
   ledger_.follow(site_, before, layout_);
   memories_.assign(layout_.crews.size(), {});
 }

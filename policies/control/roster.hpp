@@ -15,11 +15,11 @@ class Roster {
 
   /// Lays the site out anew if jobs, feeds or unannounced load have changed; true if so.
   bool follow(const Snapshot& snapshot, const std::vector<bool>& energized,
-              const std::vector<bool>& unannounced);
+              const std::vector<Jobless>& jobless);
 
   /// Takes over the commands of an earlier run. Floors on racks of no job are brought down as an ended job's
   /// are.
-  void resume(const Snapshot& snapshot, const std::vector<bool>& unannounced, const Commands& in_force);
+  void resume(const Snapshot& snapshot, const std::vector<Jobless>& jobless, const Commands& in_force);
 
   /// Starts each crew's state for this step from the ledger and the readings.
   void survey(const Tick& tick, const RackEstimator& racks);
@@ -48,7 +48,7 @@ class Roster {
 
   const Site& site_;
   std::vector<bool> energized_;
-  std::vector<bool> unannounced_;
+  std::vector<Jobless> jobless_;
   std::optional<std::uint64_t> jobs_version_;
   std::vector<Job> jobs_;
   std::vector<Job> ended_;

@@ -37,8 +37,12 @@ void track_rest(const Tick& tick, const Crew& crew, const CrewState& state, Watt
 void hold_near_draw(const Tick& tick, const Crew& crew, CrewMemory& memory, Member& member) {
   memory.highest_draw.add(member.level, tick.now + patience);
   const Watts enough = memory.highest_draw.best(tick.now, member.level) + 3 * discernible(crew);
-  member.target = std::min(member.target, std::max(enough, member.cap));
-  member.next = std::min(member.next, std::max(enough, member.cap));
+  // A mean draw says little of the peaks that the cap slows, so the cap may rise while the floor burns
+  // nothing.
+  if (member.floor > (crew.idle + member.level) / 2) {
+    member.target = std::min(member.target, std::max(enough, member.cap));
+    member.next = std::min(member.next, std::max(enough, member.cap));
+  }
   memory.modest = member.level < member.low - discernible(crew);
 }
 

@@ -101,6 +101,11 @@ Watts Bess::shaving(Seconds glide, bool also_smooths) const {
                   deliverable(store_->reserve + (also_smooths ? kept_for_smoothing : 0)) / glide);
 }
 
+bool Bess::at_reserve() const {
+  constexpr double rounding = 1e-4;
+  return soc_ && store_->reserve > 0 && *soc_ < store_->reserve + rounding;
+}
+
 Watts Bess::recharge() const {
   const bool short_of_reserve = usable() && *soc_ < store_->reserve;
   return short_of_reserve ? steering(std::max(store_->target_soc, store_->reserve + 2 * end_clearance)) : 0_W;

@@ -53,6 +53,9 @@ class Bess {
   /// What it must be allowed to draw to restore its backup reserve.
   Watts recharge() const;
 
+  /// It has nothing to give but its reserve.
+  bool at_reserve() const;
+
  private:
   Joules deliverable(double above) const;
 

@@ -56,8 +56,13 @@ Band Follower::smooth(const Tick& tick, const Bess& bess, const Handover& handov
 
   Band band{centre - deadband, centre + deadband};
   band.high = std::clamp(reach.high - cover.rise, band.high, band.low + width);
-  if (bess.recharge() == 0_W)
+  if (bess.recharge() == 0_W) {
     band.low = std::clamp(reach.low + cover.fall, std::min(band.high - width, band.low), band.low);
+  } else {
+    // The reserve comes first. A deadband wider than the BESS's power would never let it charge.
+    band.low = std::max(band.low, mean + std::min(bess.recharge(), steering_share * width));
+    band.high = std::max(band.high, band.low);
+  }
   band = under(within(band, open), allowed);
   centre_ = std::clamp(centre, band.low - deadband, band.high + deadband);
   return band;

@@ -8,6 +8,18 @@ namespace {
 /// A set-point is left at nothing while the charge is this close to its target.
 constexpr double ignored_error = 0.005;
 
+Watts out_of_reach(const Tick& tick, const Storage::Unit& unit) {
+  return 2 * tick.site.devices[unit.bess.store().device].limit;
+}
+
+/// Charging from what GPUs leave unused fills the window that a loan needs. A BESS that neither smooths nor
+/// shaves has no use for that charge, so it takes only what no cap claims.
+Band band_at_rest(const Tick& tick, const Storage::Unit& unit) {
+  if (unit.bess.store().peak_shaving || !tick.control().lending) return unit.allowed;
+  const Watts low = unit.may_charge > 0_W ? unit.follower.mean_load() + unit.may_charge : 0_W;
+  return {std::min(unit.allowed.low, low), unit.allowed.high};
+}
+
 }  // namespace
 
 Storage::Storage(const Site& site) : place_(site.stores.size()), followed_(site.devices.size()) {
@@ -88,6 +100,8 @@ void Storage::prepare(const Tick& tick, const DeviceEstimator& devices, const Bu
 }
 
 void Storage::set_band(const Tick& tick, Unit& unit, Band band, Commands& commands) {
+  // No inverter is told of the reserve, so it is kept by a band whose top the load never reaches.
+  if (unit.bess.at_reserve()) band.high = std::max(band.high, out_of_reach(tick, unit));
   unit.follower.issue(tick, band, commands.stores[unit.index]);
   unit.commanded = true;
   if (unit.bess.usable()) followed_[unit.bess.store().device] = true;
@@ -120,13 +134,12 @@ void Storage::command_the_rest(const Tick& tick, Watts most_steering, Commands& 
     if (store.mode == BessMode::setpoint) {
       set_power(tick, unit, resting_power(unit), commands);
     } else if (unit.load && !followed_[store.device] && unit.bess.usable()) {
-      set_band(tick, unit, unit.follower.keep(unit.bess, unit.allowed, most_steering), commands);
+      set_band(tick, unit, unit.follower.keep(unit.bess, band_at_rest(tick, unit), most_steering), commands);
     } else if (unit.load && !followed_[store.device] && unit.bess.unresponsive()) {
       set_band(tick, unit, unit.follower.probe(unit.bess, {0_W, unit.allowed.high}), commands);
     } else if (unit.follower.band() || unit.shaving > 0_W) {
       // A target cannot be withdrawn, so it gets a band that the load never leaves.
-      const Watts high =
-          followed_[store.device] ? 2 * tick.site.devices[store.device].limit : unit.allowed.high;
+      const Watts high = followed_[store.device] ? out_of_reach(tick, unit) : unit.allowed.high;
       set_band(tick, unit, {0_W, std::max(0_W, high)}, commands);
     }
   }

@@ -94,6 +94,8 @@ void ZonePlanner::start_corridor(const Workbench& bench) {
   for (const StoreIndex store : zone_.followers) {
     const Storage::Unit& unit = bench.storage[store];
     if (!unit.bess.usable() || !unit.follower.band()) continue;
+    // A band that was opened to keep the reserve says nothing of the load.
+    if (unit.follower.band()->high > bench.tick.site.devices[zone_.device].limit) continue;
     held = *unit.follower.band();
     falling = unit.bess.power() < -negligible_share * corridor_.width();
     rising = unit.bess.power() > negligible_share * corridor_.width();

@@ -195,6 +195,30 @@ TEST_CASE("the worst phase binds") {
   CHECK(bench.cap(0).si() == Approx(600).margin(3));
 }
 
+TEST_CASE("work that could pass for other load is found by a trial, and idle GPUs are seldom tried") {
+  const bool working = GENERATE(true, false);
+  Bench bench{24_kW};
+  bench.site.platforms[0].gpu_min_cap = 120_W;
+  bench.controller = policies::make_controller(bench.site);
+  bench.set_jobs({{.id = "three", .racks = {1, 2, 3}}});
+  bench.run(1);
+  int seconds_raised = 0;
+  bool alerted = false;
+  // Either way, the first rack reads 3 kW at its lowest cap.
+  bench.run(600, [&] {
+    bench.snapshot.racks[0].power = {working ? 1.8_kW + 10 * bench.cap(0) : 3_kW, bench.now};
+    seconds_raised += bench.cap(0) > 120_W ? 1 : 0;
+    alerted = alerted || bench.alerted(AlertKind::unannounced_load);
+  });
+  CHECK(alerted == working);
+  CHECK(seconds_raised > 0);
+  if (working) {
+    CHECK(bench.cap(0) > 300_W);
+  } else {
+    CHECK(seconds_raised < 60);
+  }
+}
+
 TEST_CASE("a rack that has never reported is missed once others do") {
   Bench bench{48_kW};
   bench.run(20);
