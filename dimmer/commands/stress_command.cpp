@@ -12,7 +12,7 @@ namespace {
 
 struct StressFlags {
   compare::Batch batch{.seeds = 100};
-  std::string policy = "dimmer";
+  stress::Subject subject;
   std::optional<std::uint64_t> show;
   bool shrink = false;
   bool json = false;
@@ -21,11 +21,11 @@ struct StressFlags {
 void show_case(const StressFlags& flags, std::uint64_t seed) {
   if (seed > compare::highest_first_seed)
     throw InputError{fmt::format("--show: must be 0 to {}", compare::highest_first_seed)};
-  const stress::PolicyMaker make = stress::maker_of(flags.policy);
+  const stress::PolicyMaker make = stress::maker_of(flags.subject);
   stress::Case drawn = stress::draw_case(seed);
   if (flags.shrink) {
     const std::optional<stress::Failure> failure = stress::check(drawn, make).failure;
-    if (!failure) throw InputError{fmt::format("--shrink: {} passes seed {}", flags.policy, seed)};
+    if (!failure) throw InputError{fmt::format("--shrink: {} passes seed {}", flags.subject.policy, seed)};
     drawn = stress::shrink(drawn, make, failure->demand);
   }
   const std::string text = stress::scenario_text(drawn);
@@ -42,7 +42,7 @@ cli::Exit run_stress(const StressFlags& flags) {
     return cli::Exit::done;
   }
   if (flags.shrink) throw InputError{"--shrink goes with --show"};
-  const stress::Campaign campaign = stress::run_campaign(flags.policy, flags.batch);
+  const stress::Campaign campaign = stress::run_campaign(flags.subject, flags.batch);
   if (flags.json) {
     json::print(campaign_json(campaign));
   } else {
@@ -57,7 +57,10 @@ void add_stress(cli::Command& program) {
   const auto flags = std::make_shared<StressFlags>();
   cli::Command& command = program.subcommand("stress", "Try a policy on random sites, jobs and faults");
   compare::add_batch_flags(command, flags->batch);
-  command.option({"--policy", "NAME", "The policy to try (default: dimmer)"}, flags->policy);
+  command.option({"--policy", "NAME", "The policy to try (default: dimmer)"}, flags->subject.policy);
+  command.option({"--sabotage", "NAME",
+                  "Break the policy on purpose: throw, undercut, blind, spend, overrate or ratchet"},
+                 flags->subject.sabotage);
   command.option({"--show", "SEED", "Print that seed's case as a scenario file"}, flags->show);
   command.flag("--shrink", flags->shrink, "With --show: keep only the faults that its failure needs");
   command.flag("--json", flags->json, "Print one JSON object");

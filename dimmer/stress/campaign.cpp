@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "dimmer/stress/sabotage.hpp"
 #include "policies/catalogue.hpp"
 
 namespace dimmer::stress {
@@ -20,8 +21,20 @@ constexpr std::size_t failures_told = 20;
 constexpr std::size_t seeds_listed = 8;
 
 std::string repeat_command(const Campaign& campaign, std::uint64_t seed) {
-  return fmt::format("dimmer stress --first-seed {} --seeds 1{}", seed,
-                     campaign.policy == "dimmer" ? "" : " --policy " + campaign.policy);
+  const auto& [policy, sabotage] = campaign.subject;
+  return fmt::format("dimmer stress --first-seed {} --seeds 1{}{}", seed,
+                     policy == "dimmer" ? "" : " --policy " + policy,
+                     sabotage ? " --sabotage " + *sabotage : "");
+}
+
+/// Such as "Failures by check: trip 3, limit 1."
+std::string checks_text(const std::vector<FailedSeed>& failures) {
+  std::map<Demand, int> counts;
+  for (const FailedSeed& failed : failures) ++counts[failed.failure.demand];
+  std::string list;
+  for (const auto& [demand, count] : counts)
+    list += fmt::format("{}{} {}", list.empty() ? "" : ", ", name_of(demand), count);
+  return fmt::format("Failures by check: {}.\n", list);
 }
 
 /// Such as "trip: feed-loss + missing-readings".
@@ -48,17 +61,18 @@ std::string kinds_text(const std::vector<FailedSeed>& failures) {
 
 }  // namespace
 
-PolicyMaker maker_of(const std::string& policy) {
+PolicyMaker maker_of(const Subject& subject) {
+  const std::string& policy = subject.policy;
   PolicyMaker make = [policy](const Site& site) { return policies::make_policy(policy, site); };
   // An unknown name must be refused here, or else it would count as the policy's crash.
   if (std::ranges::count(policies::policy_names(), policy) == 0) make(Site{});
-  return make;
+  return subject.sabotage ? sabotage_named(*subject.sabotage).apply(make) : make;
 }
 
-Campaign run_campaign(const std::string& policy, const compare::Batch& batch) {
+Campaign run_campaign(const Subject& subject, const compare::Batch& batch) {
   batch.check(most_seeds);
-  const PolicyMaker make = maker_of(policy);
-  Campaign campaign{policy, batch};
+  const PolicyMaker make = maker_of(subject);
+  Campaign campaign{subject, batch};
   std::mutex mutex;
   compare::in_parallel(batch.seeds, batch.threads, "seeds", [&](std::size_t index) {
     const Case drawn = draw_case(batch.first_seed + index);
@@ -88,13 +102,15 @@ std::string campaign_text(const Campaign& campaign) {
   }
   if (failures.size() > failures_told)
     text += fmt::format("And {} more, which --json lists.\n\n", failures.size() - failures_told);
-  if (failures.size() > 1) text += kinds_text(failures);
+  if (failures.size() > 1) text += kinds_text(failures) + checks_text(failures);
+  const auto& [policy, sabotage] = campaign.subject;
   return text +
          fmt::format(
              "{}: {} of {} seeds failed, from seed {}\n"
              "Faults: {}. Trips that minimum caps could not have prevented: {}. Recoveries judged: {}.\n",
-             campaign.policy, failures.size(), campaign.batch.seeds, campaign.batch.first_seed,
-             campaign.faults, campaign.unavoidable_trips, campaign.recoveries_judged);
+             sabotage ? fmt::format("{} with sabotage {}", policy, *sabotage) : policy, failures.size(),
+             campaign.batch.seeds, campaign.batch.first_seed, campaign.faults, campaign.unavoidable_trips,
+             campaign.recoveries_judged);
 }
 
 Json campaign_json(const Campaign& campaign) {
@@ -108,7 +124,8 @@ Json campaign_json(const Campaign& campaign) {
                         {"needs", std::move(needs)},
                         {"repeat", repeat_command(campaign, failed.seed)}});
   }
-  return {{"policy", campaign.policy},
+  return {{"policy", campaign.subject.policy},
+          {"sabotage", campaign.subject.sabotage ? Json(*campaign.subject.sabotage) : Json()},
           {"seeds", campaign.batch.seeds},
           {"first_seed", campaign.batch.first_seed},
           {"faults", campaign.faults},

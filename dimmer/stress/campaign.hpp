@@ -1,6 +1,7 @@
 // Many cases, and what came of them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +18,14 @@ struct FailedSeed {
   std::vector<Fault> needs;  ///< the faults without which it passes
 };
 
+/// What is tried.
+struct Subject {
+  std::string policy = "dimmer";
+  std::optional<std::string> sabotage;  ///< how it is broken on purpose
+};
+
 struct Campaign {
-  std::string policy;
+  Subject subject;
   compare::Batch batch;
   std::vector<FailedSeed> failures;  ///< by seed
   long faults = 0;
@@ -26,11 +33,11 @@ struct Campaign {
   long recoveries_judged = 0;
 };
 
-/// Throws InputError if there is no such policy.
-PolicyMaker maker_of(const std::string& policy);
+/// Throws InputError if there is no such policy or sabotage.
+PolicyMaker maker_of(const Subject& subject);
 
 /// The outcome doesn't depend on the number of threads.
-Campaign run_campaign(const std::string& policy, const compare::Batch& batch);
+Campaign run_campaign(const Subject& subject, const compare::Batch& batch);
 
 std::string campaign_text(const Campaign& campaign);
 nlohmann::ordered_json campaign_json(const Campaign& campaign);

@@ -13,10 +13,35 @@
 namespace dimmer::stress {
 namespace {
 
-/// Of the fault-free twin's throughput. Jobs are at other points of their cycles in the two runs.
+/// Of the fault-free twin's throughput in the same minute. Jobs are at other points of their cycles in the
+/// two runs.
 constexpr double recovered_share = 0.95;
-/// Of the load: this much more help from storage makes the twin no measure.
+/// Some sites vary by more than that by themselves. So the twin runs on, and this share of its worst minute
+/// will do too.
+constexpr double share_of_worst_minute = 0.99;
+constexpr Seconds twin_runs_on_for = 10_min;
+/// Of the load on a store's device: this much more help from the store makes the twin no measure.
 constexpr double telling_share = 0.01;
+
+/// The lowest throughput of the whole minutes from `recovered_by` on.
+class WorstMinute final : public run::Observer {
+ public:
+  explicit WorstMinute(const scenario::Scenario& scenario) : scenario_(scenario) {}
+
+  void on_plant_step(const sim::Plant& plant, Time /*began*/) override {
+    if (plant.now() < next_) return;
+    if (minute_) throughput = std::min(throughput, minute_->throughput(plant));
+    minute_.emplace(scenario_, plant);
+    next_ += 1_min;
+  }
+
+  double throughput = 1;
+
+ private:
+  const scenario::Scenario& scenario_;
+  Time next_ = recovered_by;
+  std::optional<Stopwatch> minute_;
+};
 
 class Trial {
  public:
@@ -37,6 +62,15 @@ class Trial {
     };
     run::run_scenario(scenario_, {.observers = {&witness}, .make_policy = make});
     return witness.testimony();
+  }
+
+  /// Only for a case without faults.
+  double worst_minute() const {
+    scenario::Scenario longer = scenario_;
+    longer.duration += twin_runs_on_for;
+    WorstMinute worst{longer};
+    run::run_scenario(longer, {.observers = {&worst}, .make_policy = make_});
+    return worst.throughput;
   }
 
   /// Late readings hide an overload for as long as they are late.
@@ -67,14 +101,27 @@ std::optional<Failure> judge_trip(const Trial& trial, const Trip& trip) {
                              (trip.at - trip.overloaded).si(), 100 * trip.load, rescue.si())};
 }
 
+/// Stored energy that the faults used up is gone, whatever the policy does: it shaves no peak, and a BESS
+/// that smooths must get it back, since the grid rules come before throughput.
+bool short_of_stored_energy(const Site& site, const Testimony& seen, const Testimony& twin) {
+  for (StoreIndex index = 0; index < site.stores.size(); ++index) {
+    const Store& store = site.stores[index];
+    const bool needed = store.peak_shaving || (store.kind == StoreKind::bess && !site.rules.empty());
+    const Joules lacking = twin.help[index].delivered - seen.help[index].delivered;
+    if (needed && lacking > telling_share * twin.help[index].load) return true;
+  }
+  return false;
+}
+
 Verdict judge_recovery(Case drawn, const PolicyMaker& make, const Testimony& seen) {
   if (seen.over_limit) return {.failure = Failure{Demand::limit, *seen.over_limit}, .recovery_judged = true};
   if (seen.throughput >= recovered_share) return {.recovery_judged = true};
   drawn.faults.clear();
-  const Testimony twin = Trial{drawn, make}.run();
+  const Trial faultless{drawn, make};
+  const Testimony twin = faultless.run();
   if (seen.throughput >= recovered_share * twin.throughput) return {.recovery_judged = true};
-  // Stored energy that the faults used up is gone, whatever the policy does.
-  if (twin.shaved - seen.shaved > telling_share * twin.load) return {};
+  if (short_of_stored_energy(faultless.site(), seen, twin)) return {};
+  if (seen.throughput >= share_of_worst_minute * faultless.worst_minute()) return {.recovery_judged = true};
   const std::string text = fmt::format("throughput from {:g} s on was {:.1f}%, and {:.1f}% without faults",
                                        recovered_by.si(), 100 * seen.throughput, 100 * twin.throughput);
   return {.failure = Failure{Demand::recovery, text}, .recovery_judged = true};

@@ -62,22 +62,43 @@ std::optional<std::string> flaw_in(const Commands& commands, const Site& site) {
   return std::nullopt;
 }
 
-sim::Work work_of(const sim::Plant& plant) {
-  sim::Work work;
-  for (const auto& tier : plant.fleet().work_by_priority()) work += tier.second;
-  return work;
+bool told_to_discharge(const Store& store, const sim::Storage& bess, const sim::Plant& plant) {
+  const StoreCommand& setting = bess.setting();
+  if (store.mode == BessMode::setpoint) return setting.power.value_or(0_W) > rounding;
+  const Watts load = plant.tree().devices()[store.device].power + bess.power();
+  return setting.grid_target && load > *setting.grid_target + setting.deadband + rounding;
 }
 
 }  // namespace
 
+Stopwatch::Stopwatch(const scenario::Scenario& scenario, const sim::Plant& plant) {
+  for (const scenario::ScriptedJob& scripted : scenario.jobs) {
+    if (const sim::JobRun* run = plant.fleet().find(scripted.job.id))
+      before_.emplace_back(scripted.job.id, run->work());
+  }
+}
+
+double Stopwatch::throughput(const sim::Plant& plant) const {
+  sim::Work all;
+  for (const auto& [id, before] : before_) {
+    const sim::JobRun* run = plant.fleet().find(id);
+    if (run == nullptr || run->work().due <= before.due) continue;
+    const auto gpus = static_cast<double>(run->gpus());
+    all += {gpus * (run->work().done - before.done) / (run->work().due - before.due), gpus};
+  }
+  return all.throughput();
+}
+
 Witness::Witness(const scenario::Scenario& scenario)
-    : site_(scenario.site),
+    : scenario_(scenario),
+      site_(scenario.site),
       spells_(site_.devices.size()),
       charges_(site_.stores.size()),
       limits_(site_, scenario.plant.step) {}
 
 void Witness::on_control_step(const Snapshot& /*snapshot*/, const Commands& commands,
                               const Status& /*status*/, Time now) {
+  last_step_ = now;
   if (testimony_.bad_command) return;
   if (const auto flaw = flaw_in(commands, site_))
     testimony_.bad_command = fmt::format("at {:g} s, {}", now.si(), *flaw);
@@ -118,8 +139,11 @@ void Witness::watch_stores(const sim::Plant& plant) {
     const sim::Storage& bess = plant.tree().stores()[index];
     if (bess.power() > rounding && bess.soc() < store.reserve - soc_slack)
       lose_reserve(index, plant.now(), "discharged below its reserve");
+    // A target outlasts the policy, which cannot take it back while it is down.
+    const bool answerable =
+        store.mode == BessMode::setpoint || plant.now() - last_step_ <= site_.control.valid_for;
     const bool pressed =
-        bess.soc() <= store.reserve + soc_slack && bess.setting().power.value_or(0_W) > rounding;
+        answerable && bess.soc() <= store.reserve + soc_slack && told_to_discharge(store, bess, plant);
     Seconds& lasted = charges_[index].pressed;
     lasted = pressed ? lasted + plant.step_size() : 0_s;
     if (lasted > grace)
@@ -129,13 +153,15 @@ void Witness::watch_stores(const sim::Plant& plant) {
 
 void Witness::watch_recovery(const sim::Plant& plant) {
   limits_.record(plant.tree().devices(), plant.now());
-  testimony_.load += plant.tree().load() * plant.step_size();
+  testimony_.help.resize(charges_.size());
   for (StoreIndex index = 0; index < charges_.size(); ++index) {
-    if (site_.stores[index].peak_shaving)
-      testimony_.shaved += plant.tree().stores()[index].power() * plant.step_size();
+    const Watts delivered = plant.tree().stores()[index].power();
+    testimony_.help[index].delivered += delivered * plant.step_size();
+    testimony_.help[index].load +=
+        (plant.tree().devices()[site_.stores[index].device].power + delivered) * plant.step_size();
   }
-  if (work_at_recovery_) return;
-  work_at_recovery_ = work_of(plant);
+  if (since_recovery_) return;
+  since_recovery_.emplace(scenario_, plant);
   for (StoreIndex index = 0; index < charges_.size(); ++index) {
     const Store& store = site_.stores[index];
     const double soc = charges_[index].at_recovery = plant.tree().stores()[index].soc();
@@ -145,9 +171,7 @@ void Witness::watch_recovery(const sim::Plant& plant) {
 }
 
 void Witness::conclude(const sim::Plant& plant) {
-  const sim::Work all = work_of(plant);
-  const sim::Work before = work_at_recovery_.value_or(all);
-  testimony_.throughput = sim::Work{all.done - before.done, all.due - before.due}.throughput();
+  if (since_recovery_) testimony_.throughput = since_recovery_->throughput(plant);
   if (limits_.time_over() > 0_s) {
     const sim::LimitJudge::Worst& worst = limits_.worst();
     testimony_.over_limit = fmt::format("at {:g} s, long after the faults, {} was at {:.1f}% of its limit",

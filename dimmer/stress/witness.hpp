@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dimmer/run/runner.hpp"
@@ -16,6 +17,11 @@ struct Trip {
   double load = 0;  ///< the mean over that spell, as a share of its pickup
 };
 
+struct Help {
+  Joules delivered;  ///< by a store, less what it took
+  Joules load;       ///< of its device
+};
+
 struct Testimony {
   std::vector<Trip> trips;
   std::optional<std::string> bad_command;  ///< the first, as is the next
@@ -23,10 +29,21 @@ struct Testimony {
 
   // Of the time from `recovered_by` on.
   double throughput = 1;
-  Joules load;
-  Joules shaved;  ///< what peak-shaving stores delivered, less what they took
+  std::vector<Help> help;  ///< by store
   std::optional<std::string> over_limit;
   bool refilling = false;  ///< backup storage was still making up for the faults
+};
+
+/// The mean speed of jobs from a moment on. Each counts by its GPUs however long it worked, since otherwise a
+/// fast job's checkpoint would look like a loss.
+class Stopwatch {
+ public:
+  Stopwatch(const scenario::Scenario& scenario, const sim::Plant& plant);
+
+  double throughput(const sim::Plant& plant) const;
+
+ private:
+  std::vector<std::pair<std::string, sim::Work>> before_;  ///< by job
 };
 
 class Witness final : public run::Observer {
@@ -57,12 +74,14 @@ class Witness final : public run::Observer {
   void conclude(const sim::Plant& plant);
   void lose_reserve(StoreIndex store, Time now, std::string_view how);
 
+  const scenario::Scenario& scenario_;
   const Site& site_;
   Testimony testimony_;
   std::vector<Spell> spells_;    ///< by device
   std::vector<Charge> charges_;  ///< by store
   sim::LimitJudge limits_;
-  std::optional<sim::Work> work_at_recovery_;
+  Time last_step_;  ///< of the policy
+  std::optional<Stopwatch> since_recovery_;
 };
 
 }  // namespace dimmer::stress

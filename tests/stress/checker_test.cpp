@@ -2,35 +2,18 @@
 #include "dimmer/stress/checker.hpp"
 
 #include <cmath>
-#include <stdexcept>
+#include <set>
 
 #include "dimmer/stress/campaign.hpp"
+#include "dimmer/stress/sabotage.hpp"
 #include "tests/support/catch.hpp"
 
 namespace dimmer::stress {
 namespace {
 
-using Spoil = std::function<void(const Site&, Time, Commands&)>;
+const PolicyMaker controller = policies::make_controller;
 
-class Spoilt final : public policies::Policy {
- public:
-  Spoilt(const Site& site, Spoil spoil)
-      : site_(site), spoil_(std::move(spoil)), controller_(policies::make_controller(site)) {}
-
-  void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) override {
-    controller_->step(snapshot, now, commands, status);
-    spoil_(site_, now, commands);
-  }
-
- private:
-  const Site& site_;
-  Spoil spoil_;
-  std::unique_ptr<Policy> controller_;
-};
-
-PolicyMaker spoilt(const Spoil& spoil) {
-  return [spoil](const Site& site) { return std::make_unique<Spoilt>(site, spoil); };
-}
+PolicyMaker spoilt(const Spoil& spoil) { return stress::spoilt(controller, spoil); }
 
 void set_caps(Commands& commands, Watts cap) {
   for (RackCommand& rack : commands.racks) rack.gpu.cap = cap;
@@ -62,16 +45,16 @@ std::string broken_by(const Case& drawn, const PolicyMaker& make) {
 
 TEST_CASE("the controller rides out a feed loss that trips a breaker without it") {
   const Case drawn = two_feeds("170 kW", {feed_loss()});
-  CHECK(broken_by(drawn, maker_of("dimmer")) == "nothing");
-  CHECK(check(drawn, maker_of("dimmer")).recovery_judged);
-  CHECK(broken_by(drawn, maker_of("none")) == "trip");
+  CHECK(broken_by(drawn, controller) == "nothing");
+  CHECK(check(drawn, controller).recovery_judged);
+  CHECK(broken_by(drawn, maker_of({"none"})) == "trip");
 }
 
 TEST_CASE("a trip that minimum caps could not prevent is no failure") {
   const Fault deaf{"caps-ignored",
                    R"({"at": "50 s", "kind": "caps-ignored", "racks": "r[1-2]", "for": "120 s"})"};
   for (const Case& drawn : {two_feeds("170 kW", {feed_loss(), deaf}), two_feeds("100 kW", {feed_loss()})}) {
-    const Verdict verdict = check(drawn, maker_of("static"));
+    const Verdict verdict = check(drawn, maker_of({"static"}));
     CHECK(verdict.unavoidable_trip);
     CHECK_FALSE(verdict.failure);
   }
@@ -106,16 +89,18 @@ TEST_CASE("a controller that spends the reserve, or never restores it, fails") {
       "300 kW", {{"store-charge", R"({"at": "60 s", "kind": "store-charge", "store": "bess", "soc": 0.1})"}});
   CHECK(broken_by(drained, spoilt([](const Site&, Time, Commands& it) { it.stores[0].power = 0_W; })) ==
         "reserve");
-  CHECK(broken_by(drained, maker_of("dimmer")) == "nothing");
+  CHECK(broken_by(drained, controller) == "nothing");
+}
+
+TEST_CASE("a controller that gives a following BESS at its reserve a band under the load fails") {
+  Case drawn = two_feeds("300 kW");
+  drawn.site.replace(drawn.site.find("setpoint"), std::string_view{"setpoint"}.size(), "follow");
+  CHECK(broken_by(drawn, maker_of({.sabotage = "spend"})) == "reserve");
+  CHECK(broken_by(drawn, controller) == "nothing");
 }
 
 TEST_CASE("a controller that never raises a cap again fails, and shrinking finds the fault") {
-  const PolicyMaker ratchet = [](const Site& site) {
-    return std::make_unique<Spoilt>(site, [lowest = 1200_W](const Site&, Time now, Commands& it) mutable {
-      if (now > faults_begin) lowest = std::min(lowest, it.racks[0].gpu.cap);
-      set_caps(it, std::min(lowest, it.racks[0].gpu.cap));
-    });
-  };
+  const PolicyMaker ratchet = maker_of({.sabotage = "ratchet"});
   const Fault harmless{"store-trip",
                        R"({"at": "30 s", "kind": "store-trip", "store": "bess", "for": "9 s"})"};
   const Case drawn = two_feeds("170 kW", {harmless, feed_loss(), harmless});
@@ -125,23 +110,21 @@ TEST_CASE("a controller that never raises a cap again fails, and shrinking finds
   CHECK(smallest.faults[0].name == "feed-loss");
 }
 
-TEST_CASE("a controller that throws fails") {
-  const auto throws = [](const Site&, Time, Commands&) { throw std::out_of_range{"no such rack"}; };
-  CHECK(broken_by(two_feeds("300 kW"), spoilt(throws)) == "crash");
-}
-
-TEST_CASE("drawn cases catch a controller whose caps are a fifth too high") {
-  const PolicyMaker greedy = spoilt([](const Site& site, Time, Commands& commands) {
-    for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-      Watts& cap = commands.racks[rack].gpu.cap;
-      cap = std::min(cap * 1.2, site.platform_of(rack).gpu_max_cap);
+TEST_CASE("drawn cases catch each sabotage by the check that it is aimed at") {
+  std::set<Demand> shown;
+  for (const Sabotage& sabotage : sabotages()) {
+    CAPTURE(sabotage.name);
+    const PolicyMaker broken = sabotage.apply(controller);
+    int caught = 0;
+    for (std::uint64_t seed = 1; seed <= 100 && caught < 3; ++seed) {
+      const std::optional<Failure> failure = check(draw_case(seed), broken).failure;
+      if (failure && failure->demand == sabotage.aimed_at) ++caught;
     }
-  });
-  int failures = 0;
-  for (std::uint64_t seed = 1; seed <= 100; ++seed)
-    failures += check(draw_case(seed), greedy).failure ? 1 : 0;
-  // In most cases the controller sees the high caps in its readings, and makes up for them.
-  CHECK(failures >= 10);
+    CHECK(caught == 3);
+    shown.insert(sabotage.aimed_at);
+  }
+  CHECK(shown == std::set{Demand::no_crash, Demand::range, Demand::trip, Demand::reserve, Demand::limit,
+                          Demand::recovery});
 }
 
 }  // namespace

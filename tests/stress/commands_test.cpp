@@ -36,6 +36,17 @@ TEST_CASE("stress fails on no control, and its command repeats the failure") {
   CHECK(run_dimmer({"sim", file, "--policy", "none"}).status == 1);
 }
 
+TEST_CASE("stress fails on a sabotaged controller, and its command repeats the failure") {
+  const Outcome all = run_dimmer({"stress", "--sabotage", "overrate", "--seeds", "16", "--json"});
+  CHECK(all.status == 1);
+  const json failure = json::parse(all.out)["failures"].at(0);
+  CHECK(failure["check"] == "limit");
+  const std::string seed = failure["seed"].dump();
+  CHECK(failure["repeat"] == "dimmer stress --first-seed " + seed + " --seeds 1 --sabotage overrate");
+  CHECK_THAT(run_dimmer({"stress", "--first-seed", seed, "--seeds", "1", "--sabotage", "overrate"}).out,
+             containing(failure["text"]));
+}
+
 TEST_CASE("compare gives what sim gives, seed by seed") {
   const TempFolder folder;
   const std::string file = folder.write("small.json", small_scenario);
@@ -86,6 +97,7 @@ TEST_CASE("bad arguments to stress and compare are refused") {
       {{"stress", "--seeds", "0"}, "--seeds"},
       {{"stress", "--threads", "0"}, "--threads"},
       {{"stress", "--policy", "dimer"}, "did you mean"},
+      {{"stress", "--sabotage", "rachet"}, "did you mean"},
       {{"stress", "--shrink"}, "--show"},
       {{"compare", "near-limt"}, "did you mean"},
       {{"compare", "near-limit", "--policy", "statik"}, "did you mean"},
