@@ -23,7 +23,10 @@ using wire::http::text_at;
 using wire::http::value_at;
 using Span = EventReader::Span;
 
-constexpr std::size_t most_spans = 5000;
+constexpr std::size_t most_spans = 5000;  // of one event
+// Each span that is yet to end is held against all the others, and every one of those may cut it in two.
+constexpr std::size_t most_spans_in_all = 100'000;
+constexpr std::size_t most_limits = 10'000;
 constexpr Seconds year = 365 * 24_h;
 
 Time parse_time(const std::string& text) {
@@ -101,7 +104,11 @@ class EventCutter {
       return {};
     const std::optional<double> number = number_at(value, "");
     if (!number || *number < 0) throw DeviceFault{"a value of " + type + " is not a number from 0 up"};
-    if (type != "SIMPLE") return *number * unit_of(event_, type);
+    if (type != "SIMPLE") {
+      const Watts power = *number * unit_of(event_, type);
+      if (!std::isfinite(power.si())) throw DeviceFault{"a value of " + type + " is too large"};
+      return power;
+    }
     if (*number < 1 || terms_.levels.empty()) return std::nullopt;
     return terms_.levels[static_cast<std::size_t>(std::min(*number, 3.0)) - 1];
   }
@@ -137,20 +144,28 @@ bool outranks(const Span& a, const Span& b) {
   return a.fallback == b.fallback ? a.priority < b.priority : b.fallback;
 }
 
+[[noreturn]] void refuse_so_many() {
+  throw DeviceFault{R"(its events hold too many limits; name a "program" or "targets")"};
+}
+
 /// `all` is in order of start.
-void add_what_stands(const Span& span, const std::vector<Span>& all, std::vector<Limit>& limits) {
+void add_what_stands(const Span& span, const std::vector<Span>& all, Time now, std::vector<Limit>& limits) {
   Time from = span.limit.from;
   int pieces = 0;
   const auto add_until = [&](Time until) {
     if (!(from < until)) return;
+    ++pieces;
+    if (until <= now) return;
+    if (limits.size() == most_limits) refuse_so_many();
     Limit& piece = limits.emplace_back(span.limit);
     piece.emergency &= from == piece.from;
     piece.from = from;
     piece.until = until;
-    if (++pieces > 1) piece.id += fmt::format(".{}", pieces);
+    if (pieces > 1) piece.id += fmt::format(".{}", pieces);
   };
   for (const Span& other : all) {
-    if (!outranks(other, span) || other.limit.from >= span.limit.until) continue;
+    if (other.limit.from >= span.limit.until) break;
+    if (!outranks(other, span)) continue;
     add_until(other.limit.from);
     from = std::max(from, other.limit.until);
   }
@@ -173,13 +188,16 @@ EventReader::Outcome EventReader::read(const json& events, Time now) {
       if (outcome.problem.empty()) outcome.problem = fmt::format("event {}: {}", quote(id), fault.what());
     }
     spans.insert(spans.end(), known.spans.begin(), known.spans.end());
+    if (spans.size() > most_spans_in_all) refuse_so_many();
   }
   known_ = std::move(current);
   std::ranges::stable_sort(spans, {}, [](const Span& span) { return span.limit.from; });
+  std::size_t unended = 0;
   for (const Span& span : spans) {
-    if (span.limit.until > now) add_what_stands(span, spans, outcome.limits);
+    if (span.limit.until <= now) continue;
+    if (++unended > most_limits) refuse_so_many();
+    add_what_stands(span, spans, now, outcome.limits);
   }
-  std::erase_if(outcome.limits, [now](const Limit& limit) { return limit.until <= now; });
   return outcome;
 }
 
