@@ -34,7 +34,7 @@ class Agent {
 
   void run(const equipment::Interruption& interruption) {
     log(fmt::format("host {} has {} GPUs; its daemon is {}", options_.link.host, gpus_.count(),
-                    options_.link.daemon.origin()));
+                    options_.link.daemons.front().origin()));
     {
       const DaemonLink link{gpus_, options_.link};
       wire::systemd::say_ready();

@@ -1,5 +1,7 @@
 #include "dimmer/agent/daemon_link.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
@@ -47,10 +49,10 @@ class DaemonLink::Errand : public wire::Driver {
   Task<> (DaemonLink::*errand_)();
 };
 
-DaemonLink::DaemonLink(HostGpus& gpus, LinkOptions options)
-    : gpus_(gpus),
-      options_(std::move(options)),
-      client_(loop_, options_.daemon, {.ca_file = options_.ca_file}) {
+DaemonLink::DaemonLink(HostGpus& gpus, LinkOptions options) : gpus_(gpus), options_(std::move(options)) {
+  for (const http::Url& daemon : options_.daemons) {
+    clients_.emplace_back(loop_, daemon, http::ClientOptions{.ca_file = options_.ca_file});
+  }
   add_errand(&DaemonLink::sample, sample_every, "sampling");
   add_errand(&DaemonLink::report, options_.interval, "reporting to the daemon");
   add_errand(&DaemonLink::fetch, options_.interval, "fetching commands");
@@ -65,14 +67,31 @@ void DaemonLink::add_errand(Task<> (DaemonLink::*errand)(), Seconds interval, co
   pollers_.emplace_back(std::make_unique<wire::Poller>(loop_, driver, interval, listener))->start();
 }
 
+/// Both errands may find the same daemon gone.
+void DaemonLink::move_on_from(std::size_t daemon) {
+  if (current_ == daemon) current_ = (daemon + 1) % clients_.size();
+}
+
+/// Commands are asked of each daemon in turn, so that the loss of one costs no round.
 Task<http::Response> DaemonLink::call(http::Request request) {
-  request.target = options_.daemon.below(request.target);
+  const std::string path = request.target;
   request.headers = {{"Authorization", "Bearer " + options_.token.reveal()},
                      {"Content-Type", "application/json"}};
-  const http::Response response = co_await http::exchange(client_, request, timeout);
-  if (response.status / 100 == 2) co_return response;
-  const std::string detail = http::text_at(nlohmann::json::parse(response.body, nullptr, false), "/detail");
-  throw wire::DeviceFault{fmt::format("HTTP {} {}", response.status, detail)};
+  for (std::size_t tried = 1;; ++tried) {
+    const std::size_t daemon = current_;
+    request.target = options_.daemons[daemon].below(path);
+    try {
+      const http::Response response = co_await http::exchange(clients_[daemon], request, timeout);
+      if (response.status / 100 == 2) co_return response;
+      const std::string detail =
+          http::text_at(nlohmann::json::parse(response.body, nullptr, false), "/detail");
+      throw wire::DeviceFault{fmt::format("HTTP {} {}", response.status, detail)};
+    } catch (const wire::DeviceFault&) {
+      move_on_from(daemon);
+      // A report's age is in its body, which a wait for another daemon would make untrue.
+      if (tried == clients_.size() || !request.body.empty()) throw;
+    }
+  }
 }
 
 Task<> DaemonLink::sample() {
@@ -112,14 +131,18 @@ Task<> DaemonLink::fetch() {
   const http::Request request{.target = "/v1/commands?host=" + http::url_encode(options_.host)};
   const http::Response response = co_await call(request);
   const nlohmann::json commands = http::json_of(response, "the commands");
-  // A daemon whose loop has stalled still answers, with its last commands. They get no new lease.
-  if (step_time_ && step_time_ == number_at(commands, "/t_s")) co_return;
+  const Seconds valid_for{number_at(commands, "/valid_for_s").value_or(0)};
   Heard heard;
-  if (number_at(commands, "/shadow") != 1) {
-    heard.order = {command_for(commands, options_.host),
-                   asked + Seconds{number_at(commands, "/valid_for_s").value_or(0)}};
+  if (number_at(commands, "/shadow") != 1)
+    heard.order = {command_for(commands, options_.host), asked + valid_for};
+  // A daemon that has stalled, or was cut off from its peers, still answers with its last commands.
+  const auto epoch = static_cast<long>(std::clamp(number_at(commands, "/epoch").value_or(0), 0.0, 0x1p53));
+  const std::optional<double> at = number_at(commands, "/t_s");
+  if (at && !fence_.admits(epoch, Time{*at}, valid_for)) {
+    if (asked - heard_at_ > timeout) move_on_from(current_);
+    co_return;
   }
-  step_time_ = number_at(commands, "/t_s");
+  heard_at_ = asked;
   heard_.set(heard);
   gpus_.order(heard.order);
 }

@@ -1,16 +1,18 @@
 // An agent's two errands: it reports its host's readings, and fetches its host's commands.
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "dimmer/agent/host_gpus.hpp"
+#include "dimmer/cluster/epoch_fence.hpp"
 #include "wire/driver/secret.hpp"
 #include "wire/http/client.hpp"
 
 namespace dimmer::agent {
 
 struct LinkOptions {
-  wire::http::Url daemon;
+  std::vector<wire::http::Url> daemons;  ///< or collectors. It stays with one for as long as that answers.
   std::string ca_file;
   wire::Secret token;
   std::string host;
@@ -39,14 +41,17 @@ class DaemonLink {
   wire::Task<> sample();
   wire::Task<> report();
   wire::Task<> fetch();
+  void move_on_from(std::size_t daemon);
   void add_errand(wire::Task<> (DaemonLink::*errand)(), Seconds interval, const std::string& what);
 
   HostGpus& gpus_;
   LinkOptions options_;
   wire::Loop loop_;
-  wire::http::Client client_;
+  std::deque<wire::http::Client> clients_;
+  std::size_t current_ = 0;
   wire::Latest<std::optional<Heard>> heard_;
-  std::optional<double> step_time_;  ///< of the commands last fetched
+  cluster::EpochFence fence_;
+  Time heard_at_ = Time::long_ago();  ///< when commands were last new
 
   // The samples of power since the last report.
   Watts power_sum_;

@@ -62,7 +62,7 @@ void add_daemon(Scrape& scrape, const State& state) {
   scrape.family("step_duration_seconds", "The last step, estimate to commands.").add(step.took.si());
   scrape.family("last_step_timestamp_seconds", "The daemon's clock at the last step.")
       .add(step.totals.at.si());
-  scrape.family("shadow", "1 in shadow mode.").add(step.setup->shadow ? 1 : 0);
+  scrape.family("shadow", "1 in shadow mode.").add(step.shadow ? 1 : 0);
   scrape.family("caps_released", "1 while an operator has released all caps.")
       .add(state.ledger.release ? 1 : 0);
   scrape.family("limits", "Limits that are scheduled or in force.").add(state.ledger.limits.size());
@@ -117,12 +117,22 @@ void add_equipment(Scrape& scrape, const Step& step) {
   scrape.family("drivers_failing", "Drivers whose device does not answer as it should.").add(failing);
 }
 
+void add_peers(Scrape& scrape, const daemon::PeersView& view) {
+  scrape.family("bus_connected", "1 while it is connected to NATS.").add(view.connected ? 1 : 0);
+  scrape.family("other_daemons", "Other daemons of the site that it hears.").add(view.daemons.size());
+  scrape.family("collector_age_seconds", "Since a collector last reported.", "part");
+  for (const daemon::CollectorHealth& collector : view.collectors)
+    scrape.add(collector.age.si(), collector.part);
+}
+
 void get_metrics(Call& call) {
   Scrape scrape;
   const auto step = call.daemon.inspect([&](const State& state) {
     add_daemon(scrape, state);
     return state.step;
   });
+  scrape.family("leader", "1 on the leader, 0 on a standby.").add(call.daemon.leads() ? 1 : 0);
+  if (const daemon::Peers* peers = call.daemon.peers()) add_peers(scrape, peers->view(*step->setup));
   add_devices(scrape, *step);
   add_jobs(scrape, *step);
   add_equipment(scrape, *step);

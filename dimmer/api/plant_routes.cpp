@@ -13,6 +13,7 @@ void post_telemetry(Call& call) {
         [answer = call.answer](const auto& step) { answer(json_response(step->commands_json())); },
         [answer = call.answer](const std::exception_ptr& failure) { answer(problem_for(failure)); });
   }
+  if (!call.daemon.leads()) call.daemon.peers()->pass_on(std::move(call.body));
   call.daemon.push(telemetry, setup);
   call.answer(json_response(
       JsonWriter{}.object().field("t_s", call.daemon.now()).field("accepted", telemetry.size()).finish()));
@@ -20,6 +21,8 @@ void post_telemetry(Call& call) {
 
 void get_commands(Call& call) {
   const auto step = call.daemon.last_step();
+  if (step->epoch == daemon::Step::no_epoch)
+    return call.answer(problem(503, "this standby has heard no leader's commands"));
   const std::optional<std::string> host = call.text("host");
   call.answer(
       json_response(host ? step->commands_json(step->setup->names.hosts.at(*host)) : step->commands_json()));

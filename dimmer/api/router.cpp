@@ -1,11 +1,10 @@
 #include "dimmer/api/router.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/core.h>
-#include <strings.h>
 
+#include "dimmer/api/request_head.hpp"
 #include "dimmer/api/routes.hpp"
 #include "dimmer/daemon/refusal.hpp"
 
@@ -15,48 +14,6 @@ namespace {
 using daemon::Refusal;
 using daemon::Role;
 using wire::http::Request;
-
-std::string percent_decode(std::string_view text, bool plus_is_space) {
-  std::string plain;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] != '%') {
-      plain += plus_is_space && text[at] == '+' ? ' ' : text[at];
-      continue;
-    }
-    const std::string_view digits = text.substr(at + 1, 2);
-    unsigned char byte = 0;
-    if (std::from_chars(digits.begin(), digits.end(), byte, 16).ptr - digits.begin() != 2) {
-      throw json::MalformedJson{
-          fmt::format("{} holds a % that two hexadecimal digits do not follow", quote(text))};
-    }
-    plain += static_cast<char>(byte);
-    at += 2;
-  }
-  return plain;
-}
-
-std::string_view path_of(const Request& request) {
-  return std::string_view{request.target}.substr(0, request.target.find('?'));
-}
-
-std::map<std::string, std::string> query_of(const Request& request, const Route& route) {
-  std::map<std::string, std::string> query;
-  std::string_view rest = std::string_view{request.target}.substr(path_of(request).size());
-  while (!rest.empty()) {
-    const std::string_view pair = rest.substr(1, rest.find('&', 1) - 1);
-    rest.remove_prefix(pair.size() + 1);
-    if (pair.empty()) continue;
-    const std::size_t equals = std::min(pair.find('='), pair.size());
-    const std::string key = percent_decode(pair.substr(0, equals), true);
-    if (std::ranges::find(route.query, key) == route.query.end()) {
-      throw InputError{fmt::format("unknown query key {}{}", quote(key), suggestion(key, route.query))};
-    }
-    if (!query.emplace(key, percent_decode(pair.substr(std::min(equals + 1, pair.size())), true)).second) {
-      throw InputError{fmt::format("the query key {} is given more than once", quote(key))};
-    }
-  }
-  return query;
-}
 
 /// What stands for {id}, or nothing if the pattern has none. Absent if the path does not fit.
 std::optional<std::string_view> match(std::string_view pattern, std::string_view path) {
@@ -118,12 +75,13 @@ class Router {
       Target target = resolve(request);
       route = target.route;
       if (route == nullptr) return answerer(route, reply)(without_route(request));
+      if (is_for_the_leader(*route) && !daemon_.leads()) return answerer(route, reply)(referral(request));
       Call call{daemon_,
                 reply,
                 answerer(route, reply),
                 std::move(target.caller),
                 percent_decode(target.id, false),
-                query_of(request, *route),
+                query_of(request, route->query),
                 std::move(request.body)};
       route->handle(call);
     } catch (const std::exception&) {
@@ -148,15 +106,7 @@ class Router {
   }
 
   daemon::Token authenticate(const Request& request) const {
-    constexpr std::string_view scheme = "bearer ";
-    const std::string_view header = wire::http::find_header(request.headers, "Authorization").value_or("");
-    if (header.size() <= scheme.size() || strncasecmp(header.data(), scheme.data(), scheme.size()) != 0) {
-      throw Refusal{Refusal::Kind::unauthorized, R"(send the header "Authorization: Bearer TOKEN")"};
-    }
-    // Whitespace is no part of a token, here as in its file.
-    std::string secret{header.substr(scheme.size())};
-    std::erase_if(secret, [](char c) { return c == ' ' || c == '\t'; });
-    return daemon_.inspect([hash = daemon::hash_of(secret)](const daemon::State& state) {
+    return daemon_.inspect([hash = bearer_hash(request)](const daemon::State& state) {
       const daemon::Token* const token = state.ledger.tokens.with_hash(hash);
       if (token == nullptr)
         throw Refusal{Refusal::Kind::unauthorized, "this token is unknown or was revoked"};
@@ -182,6 +132,20 @@ class Router {
     }
     target.caller = token.name;
     return target;
+  }
+
+  /// A standby passes readings on, but in lockstep they are a step.
+  bool is_for_the_leader(const Route& route) const {
+    if (route.access == Access::telemetry) return daemon_.lockstep();
+    return route.method != "GET" && route.access != Access::read;
+  }
+
+  Response referral(const Request& request) const {
+    const std::optional<std::string> leader = daemon_.peers()->leader();
+    if (!leader) return problem(503, "this daemon is on standby and knows of no leader; ask again");
+    Response response = problem(307, "this daemon is on standby; the leader is " + *leader);
+    response.headers.emplace_back("Location", *leader + request.target);
+    return response;
   }
 
   Response without_route(const Request& request) const {

@@ -4,18 +4,18 @@
 #include <optional>
 #include <string>
 
-namespace dimmer::api {
+#include "dimmer/api/listening.hpp"
+#include "dimmer/cluster/cluster.hpp"
 
-inline constexpr const char* default_address = "127.0.0.1:8470";
+namespace dimmer::api {
 
 struct ServiceOptions {
   std::optional<std::string> site;
   std::optional<std::string> state;
-  std::string listen = default_address;
-  std::optional<std::string> tls_certificate;
-  std::optional<std::string> tls_key;
+  ListenOptions listen{default_address};
+  std::optional<std::string> advertise;
+  cluster::ClusterOptions cluster;
   std::string policy = "dimmer";
-  bool allow_plaintext = false;
   bool lockstep = false;
   bool demo = false;
 };

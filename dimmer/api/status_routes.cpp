@@ -49,10 +49,30 @@ void write_alarms(JsonWriter& out, const std::vector<daemon::Alarm>& alarms) {
   out.end();
 }
 
+void write_peers(JsonWriter& out, const daemon::PeersView& view) {
+  out.field("leader", view.leader)
+      .object("nats")
+      .field("connected", view.connected)
+      .field("error", view.trouble);
+  out.end().array("other_daemons");
+  for (const daemon::OtherDaemon& other : view.daemons) {
+    out.object().field("name", other.name).field("url", other.url).field("age_s", other.age).end();
+  }
+  out.end().array("collectors");
+  for (const daemon::CollectorHealth& collector : view.collectors) {
+    out.object().field("part", collector.part).field("ok", !collector.silent).field("age_s", collector.age);
+    out.field("drivers", collector.drivers).field("drivers_failing", collector.failing).end();
+  }
+  out.end();
+}
+
 void get_status(Call& call) {
   const Time now = call.daemon.now();
   JsonWriter out;
-  out.object().field("role", "leader").field("t_s", now).field("lockstep", call.daemon.lockstep());
+  out.object()
+      .field("role", call.daemon.leads() ? "leader" : "standby")
+      .field("t_s", now)
+      .field("lockstep", call.daemon.lockstep());
   const auto [step, limits, alarms] = call.daemon.inspect([&](const State& state) {
     out.field("release", state.ledger.release).field("missed_periods", state.missed_periods);
     out.field("jobs", state.ledger.jobs.all().size());
@@ -60,7 +80,7 @@ void get_status(Call& call) {
   });
   const Site& site = step->setup->site;
   out.field("name", site.name)
-      .field("shadow", step->setup->shadow)
+      .field("shadow", step->shadow)
       .field("epoch", step->epoch)
       .field("policy", step->setup->policy);
   out.field("tick_s", std::ceil(step->took.si() * 1e6) / 1e6).field("steps", step->number);
@@ -71,6 +91,7 @@ void get_status(Call& call) {
   write_devices(out.end(), *step, limits);
   write_storage(out, *step);
   write_alarms(out, alarms);
+  if (const daemon::Peers* peers = call.daemon.peers()) write_peers(out, peers->view(*step->setup));
   call.answer(json_response(out.finish()));
 }
 

@@ -1,12 +1,12 @@
-#include <array>
 #include <memory>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "dimmer/agent/agent.hpp"
 #include "dimmer/cli/command.hpp"
+#include "dimmer/cluster/bus.hpp"
 #include "model/error.hpp"
+#include "wire/url_list.hpp"
 
 namespace dimmer::commands {
 namespace {
@@ -18,10 +18,8 @@ struct AgentArguments {
 };
 
 std::string short_host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  const std::string_view full = name.data();
-  return std::string{full.substr(0, full.find('.'))};
+  const std::string full = cluster::host_name();
+  return full.substr(0, full.find('.'));
 }
 
 cli::Exit run(const AgentArguments& arguments) {
@@ -30,7 +28,8 @@ cli::Exit run(const AgentArguments& arguments) {
   if (arguments.release) return agent::release_gpus(options) ? cli::Exit::done : cli::Exit::broken;
 
   if (!arguments.url) throw InputError{"--url is required: the daemon's, such as https://head:8470"};
-  options.link.daemon = wire::http::parse_url(*arguments.url);
+  for (const std::string& url : wire::split_urls(*arguments.url))
+    options.link.daemons.push_back(wire::http::parse_url(url));
   if (options.link.host.empty()) options.link.host = short_host_name();
   options.link.token.variable = "DIMMER_TOKEN";
   try {
@@ -54,7 +53,8 @@ void add_agent(cli::Command& program) {
   agent::AgentOptions& options = arguments->options;
   cli::Command& command =
       program.subcommand("agent", "On a GPU host: report its power and apply the daemon's caps");
-  command.option({"--url", "URL", "the daemon"}, arguments->url);
+  command.option({"--url", "URL[,URL]", "the daemon or collector, or several daemons of one site"},
+                 arguments->url);
   command.option({"--token-file", "FILE", "a token with the telemetry role; or set DIMMER_TOKEN"},
                  options.link.token.file);
   command.option({"--ca-file", "FILE", "the certificates to trust; by default, the system's"},

@@ -10,17 +10,22 @@ void add_serve(cli::Command& program) {
   cli::Command& command = program.subcommand("serve", "Run the facility daemon and its HTTP API");
   command.option({"--site", "FILE", "the site file; SIGHUP reads it again"}, options->site);
   command.option({"--state", "DIR", "the folder for the database and admin.token"}, options->state);
-  command.option(
-      {"--listen", "ADDRESS:PORT", std::string{"default "} + api::default_address + "; port 0 takes any"},
-      options->listen);
-  command.option({"--tls-cert", "FILE", "a PEM certificate chain, to serve HTTPS"}, options->tls_certificate);
-  command.option({"--tls-key", "FILE", "its PEM private key"}, options->tls_key);
+  api::add_listen_options(command, options->listen, std::string{"default "} + api::default_address);
   command.option({"--policy", "NAME", "a baseline in place of dimmer, to compare against an outside plant"},
                  options->policy);
-  command.flag("--allow-plaintext", options->allow_plaintext, "listen beyond loopback without TLS");
   command.flag("--lockstep", options->lockstep, "let each POST /v1/telemetry set the clock and run one step");
   command.flag("--demo", options->demo, "control a built-in simulated hall; needs no files");
-  command.footer("Examples:\n  dimmer serve --demo\n  dimmer serve --site site.json --state /var/lib/dimmer");
+  cluster::add_bus_options(command, options->cluster.bus);
+  command.option({"--nats-replicas", "N", "for a new stream; by default 3, or 1 on a lone server"},
+                 options->cluster.replicas);
+  command.flag("--nats-reseed", options->cluster.reseed,
+               "after a run without NATS: put this folder's state in place of the shared one");
+  command.option(
+      {"--advertise", "URL", "where standbys send clients to this daemon; by default, from --listen"},
+      options->advertise);
+  command.footer(
+      "Examples:\n  dimmer serve --demo\n  dimmer serve --site site.json --state /var/lib/dimmer\n"
+      "  dimmer serve --site site.json --state /var/lib/dimmer --nats nats://bus1,nats://bus2,nats://bus3");
   command.action([options] {
     api::run_service(*options);
     return cli::Exit::done;

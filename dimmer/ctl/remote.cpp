@@ -1,14 +1,48 @@
 #include "dimmer/ctl/remote.hpp"
 
 #include <cstdlib>
+#include <thread>
 
 #include <fmt/core.h>
 
-#include "dimmer/api/service.hpp"
+#include "dimmer/api/listening.hpp"
+#include "dimmer/daemon/clock.hpp"
 #include "dimmer/store/folder.hpp"
 #include "wire/http/client.hpp"
+#include "wire/url_list.hpp"
 
 namespace dimmer::ctl {
+namespace {
+
+namespace http = wire::http;
+
+/// Long enough for a standby to take over.
+constexpr Seconds failover_patience = 6_s;
+/// Of several daemons, one that hangs must leave time for the rest.
+constexpr Seconds patience_with_each = 3_s;
+
+/// One round of asking: a daemon, and the leader if it refers to one.
+struct Attempt {
+  http::Url url;
+  wire::Result<http::Response> reply;
+  bool referred = false;
+};
+
+Attempt ask(const http::Url& url, http::Request request, Seconds timeout,
+            const http::ClientOptions& options) {
+  request.target = url.below(request.target);
+  Attempt first{url, http::fetch(url, request, timeout, options)};
+  if (!first.reply || first.reply->status != 307) return first;
+  const http::Url leader = http::parse_url(http::find_header(first.reply->headers, "Location").value_or(""));
+  if (url.tls && !leader.tls) {
+    throw InputError{
+        fmt::format("the leader is at {}, where the token would go in the clear", leader.origin())};
+  }
+  request.target = leader.target;
+  return {leader, http::fetch(leader, request, timeout, options), true};
+}
+
+}  // namespace
 
 std::optional<std::string> environment(const char* name) {
   const char* const value = std::getenv(name);
@@ -31,9 +65,10 @@ const Answer& Answer::checked() const {
 }
 
 void Remote::add_options(cli::Command& command) {
-  command.option(
-      {"--url", "URL", fmt::format("the daemon; default $DIMMER_URL or http://{}", api::default_address)},
-      url_);
+  command.option({"--url", "URL[,URL]",
+                  fmt::format("the daemon, or several of one site; default $DIMMER_URL or http://{}",
+                              api::default_address)},
+                 url_);
   command.option(
       {"--token-file", "FILE", "holds a token; default $DIMMER_TOKEN_FILE, or $DIMMER_TOKEN itself"},
       token_file_);
@@ -53,19 +88,30 @@ std::string Remote::token() const {
 Answer Remote::exchange(const std::string& method, const std::string& target, std::string body,
                         Seconds timeout) const {
   constexpr std::size_t longest_reply = json::Document::max_bytes;
-  const wire::http::Url url = wire::http::parse_url(
+  const std::vector<std::string> urls = wire::split_urls(
       url_.value_or(environment("DIMMER_URL").value_or(fmt::format("http://{}", api::default_address))));
-  const wire::http::Request request{
-      method,
-      url.below(target),
-      {{"Authorization", "Bearer " + token()}, {"Content-Type", "application/json"}},
-      std::move(body)};
-  auto reply = wire::http::fetch(url, request, timeout,
-                                 {.ca_file = ca_file_.value_or(environment("DIMMER_CA_FILE").value_or("")),
-                                  .max_reply_bytes = longest_reply});
-  if (!reply)
-    throw InputError{fmt::format("no answer from the daemon at {}: {}", url.origin(), reply.error())};
-  return {reply->status, std::move(reply->body)};
+  const http::Request request{method,
+                              target,
+                              {{"Authorization", "Bearer " + token()}, {"Content-Type", "application/json"}},
+                              std::move(body)};
+  const http::ClientOptions options{.ca_file = ca_file_.value_or(environment("DIMMER_CA_FILE").value_or("")),
+                                    .max_reply_bytes = longest_reply};
+  const Seconds deadline = daemon::uptime() + std::min(timeout, failover_patience);
+  bool has_standbys = urls.size() > 1;
+  for (std::size_t round = 0;; ++round) {
+    const bool last = daemon::uptime() > deadline;
+    const Seconds wait = urls.size() > 1 && !last ? std::min(timeout, patience_with_each) : timeout;
+    Attempt attempt = ask(http::parse_url(urls[round % urls.size()]), request, wait, options);
+    has_standbys |= attempt.referred;
+    const bool unsettled = !attempt.reply || attempt.reply->status == 503 || attempt.reply->status == 307;
+    if (attempt.reply && (!unsettled || !has_standbys || last))
+      return {attempt.reply->status, std::move(attempt.reply->body)};
+    if (!has_standbys || last) {
+      throw InputError{
+          fmt::format("no answer from the daemon at {}: {}", attempt.url.origin(), attempt.reply.error())};
+    }
+    if ((round + 1) % urls.size() == 0) std::this_thread::sleep_for(std::chrono::milliseconds{200});
+  }
 }
 
 }  // namespace dimmer::ctl

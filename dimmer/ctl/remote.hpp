@@ -24,7 +24,8 @@ class Remote {
  public:
   void add_options(cli::Command& command);
 
-  /// Of any status. Throws InputError if there is no answer.
+  /// Of any status. It follows a standby to the leader, and waits out a takeover. Throws InputError if there
+  /// is no answer.
   Answer exchange(const std::string& method, const std::string& target, std::string body = {},
                   Seconds timeout = 30_s) const;
   json::Node get(const std::string& target) const { return exchange("GET", target).checked().json(); }

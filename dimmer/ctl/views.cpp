@@ -46,6 +46,31 @@ void print_devices(const Node& status, bool all) {
     fmt::print("These are the fullest of {} devices; --all shows every one.\n", count);
 }
 
+void print_peers(const Node& status) {
+  const std::optional<Node> nats = status.optional("nats");
+  if (!nats) return;
+  if (status.required("role").text() == "leader") {
+    fmt::print("This daemon leads, in epoch {}.", cell(status, "epoch"));
+  } else {
+    fmt::print("STANDBY: {}.", status.optional("leader") ? "the leader is " + cell(status, "leader")
+                                                         : "it knows of no leader");
+  }
+  const std::string error = cell(*nats, "error");
+  fmt::print("{}\n\n", nats->required("error").text().empty() ? "" : " NATS: " + error);
+  print_table(status.required("other_daemons").items(), {{"OTHER DAEMON", "name"}, {"URL", "url"}},
+              "It hears no other daemon.");
+  if (const std::vector<Node> collectors = status.required("collectors").items(); !collectors.empty()) {
+    fmt::print("\n");
+    print_table(collectors,
+                {{"COLLECTOR", "part"},
+                 {"OK", "ok"},
+                 {"AGE", "age_s", duration},
+                 {"DRIVERS", "drivers"},
+                 {"FAILING", "drivers_failing"}},
+                "");
+  }
+}
+
 void show_status(const Session& session) {
   session.get("/v1/status", [&](const Node& status) {
     const std::string name = cell(status, "name");
@@ -54,6 +79,7 @@ void show_status(const Session& session) {
                cell(status, "tick_s", duration));
     if (status.required("shadow").boolean())
       fmt::print("SHADOW MODE: it decides, but writes to no device.\n");
+    print_peers(status);
     fmt::print("\n");
     print_devices(status, session.all);
     if (const std::vector<Node> stores = status.required("storage").items(); !stores.empty()) {

@@ -29,32 +29,16 @@ struct Followers {
   std::vector<std::string_view> hosts;
 };
 
-std::optional<Watts> watts_at(const json::Node& object, std::string_view key) {
-  const std::optional<json::Node> member = object.optional(key);
-  return member ? std::optional{Watts{member->number()}} : std::nullopt;
-}
-
-GpuCommand read_gpu_command(const json::Node& node) {
-  const auto or_zero = [&](std::string_view key) { return watts_at(node, key).value_or(0_W).si(); };
-  return {Watts{node.required("gpu_cap_w").number()}, Watts{node.required("safe_cap_w").number()},
-          Watts{or_zero("gpu_floor_w")}, Seconds{or_zero("gpu_hold_s")},
-          WattsPerSecond{or_zero("gpu_fall_w_per_s")}};
-}
-
-/// The site file may have changed a platform's range.
-GpuCommand within(const Platform& platform, GpuCommand gpu) {
-  gpu.cap = std::clamp(gpu.cap, platform.gpu_min_cap, platform.gpu_max_cap);
-  gpu.safe_cap = std::clamp(gpu.safe_cap, platform.gpu_min_cap, platform.gpu_max_cap);
-  gpu.floor = std::min({gpu.floor, gpu.cap, platform.gpu_max_floor.value_or(0_W)});
-  return gpu;
-}
-
 void restore_group(const json::Node& group, bool expired, const Setup& setup, Commands& commands) {
-  GpuCommand gpu = read_gpu_command(group);
-  if (expired) gpu.cap = std::min(gpu.cap, gpu.safe_cap);
+  std::vector<GpuCommand> by_platform;
+  for (const Platform& platform : setup.site.platforms) {
+    GpuCommand& gpu = by_platform.emplace_back(read_gpu_command(group, platform));
+    if (expired) gpu.cap = std::min(gpu.cap, gpu.safe_cap);
+    gpu.floor = std::min(gpu.floor, gpu.cap);
+  }
   for (const json::Node& name : group.required("racks").items()) {
     if (const auto rack = setup.names.racks.find(name.text())) {
-      commands.racks[*rack].gpu = within(setup.site.platform_of(*rack), gpu);
+      commands.racks[*rack].gpu = by_platform[setup.site.racks[*rack].platform];
     }
   }
   for (const json::Node& name : group.required("hosts").items()) {
@@ -62,17 +46,20 @@ void restore_group(const json::Node& group, bool expired, const Setup& setup, Co
       const RackIndex rack = setup.site.rack_of(*host);
       std::vector<HostCommand>& hosts = commands.racks[rack].hosts;
       hosts.insert(std::ranges::lower_bound(hosts, *host, {}, &HostCommand::host),
-                   {*host, within(setup.site.platform_of(rack), gpu)});
+                   {*host, by_platform[setup.site.racks[rack].platform]});
     }
   }
 }
 
 }  // namespace
 
-Checkpoint find_checkpoint(const std::vector<store::Record>& records, bool lockstep) {
-  Checkpoint checkpoint;
+bool holds_checkpoint(const std::vector<store::Record>& records) {
+  return std::ranges::find(records, kind, &store::Record::kind) != records.end();
+}
+
+Checkpoint find_checkpoint(const std::vector<store::Record>& records, bool lockstep, Checkpoint checkpoint) {
   for (const store::Record& record : records) {
-    if (record.kind != kind) continue;
+    if (record.kind != kind || !record.body) continue;
     if (record.id == "epoch") checkpoint.epoch = static_cast<long>(parse(record).number());
     if (record.id == clock_id(lockstep)) checkpoint.stepped_at = Time{parse(record).number()};
     if (record.id == "commands") checkpoint.commands = record;
@@ -95,7 +82,7 @@ store::Record commands_record(const Step& step) {
     for (const auto& [host, gpu] : command.hosts) groups[gpu].hosts.push_back(site.hosts[host]);
   }
   JsonWriter out;
-  out.object().field("shadow", step.setup->shadow).array("gpus");
+  out.object().field("shadow", step.shadow).array("gpus");
   for (const auto& [gpu, followers] : groups) {
     write_gpu_command(out.object(), gpu);
     out.field("racks", followers.racks).field("hosts", followers.hosts).end();
@@ -104,10 +91,14 @@ store::Record commands_record(const Step& step) {
   return {kind, "commands", out.finish()};
 }
 
+bool was_shadow(const Checkpoint& checkpoint) {
+  // It is written first, which spares parsing every rack's name.
+  return checkpoint.commands && checkpoint.commands->body->starts_with(R"({"shadow":true)");
+}
+
 std::optional<Commands> commands_in_force(const Checkpoint& checkpoint, const Setup& setup, Time now) {
-  if (!checkpoint.commands) return std::nullopt;
+  if (!checkpoint.commands || (was_shadow(checkpoint) && !setup.shadow)) return std::nullopt;
   const json::Node root = parse(*checkpoint.commands);
-  if (root.required("shadow").boolean() && !setup.shadow) return std::nullopt;
   const Site& site = setup.site;
   Commands commands{.at = now, .valid_for = site.control.valid_for};
   for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
@@ -120,9 +111,7 @@ std::optional<Commands> commands_in_force(const Checkpoint& checkpoint, const Se
   commands.stores.resize(site.stores.size());
   for (const json::Node& entry : root.required("storage").items()) {
     if (const auto store = setup.names.stores.find(entry.required("id").text())) {
-      commands.stores[*store] = {watts_at(entry, "grid_target_w"),
-                                 watts_at(entry, "deadband_w").value_or(0_W), watts_at(entry, "power_w"),
-                                 watts_at(entry, "charge_limit_w")};
+      commands.stores[*store] = read_store_command(entry);
     }
   }
   return commands;

@@ -10,12 +10,19 @@
 namespace dimmer::daemon {
 
 struct Checkpoint {
-  long epoch = 0;   ///< rises with every start
+  long epoch = 0;   ///< rises with every start, or on NATS with every change of leader
   Time stepped_at;  ///< lockstep and real time each keep their own
   std::optional<store::Record> commands;
 };
 
-Checkpoint find_checkpoint(const std::vector<store::Record>& records, bool lockstep);
+/// The record in which a daemon on NATS notes how far it has followed the shared log. A run alone deletes it.
+inline const store::Record place_in_log{"cluster", "place"};
+
+bool holds_checkpoint(const std::vector<store::Record>& records);
+/// What `records` leave unsaid stays as it is in `checkpoint`.
+Checkpoint find_checkpoint(const std::vector<store::Record>& records, bool lockstep,
+                           Checkpoint checkpoint = {});
+bool was_shadow(const Checkpoint& checkpoint);
 
 store::Record epoch_record(long epoch);
 store::Record clock_record(Time stepped_at, bool lockstep);

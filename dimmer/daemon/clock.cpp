@@ -44,6 +44,11 @@ void Clock::set(Time time) {
   last_ = time;
 }
 
+void Clock::catch_up(Time time) {
+  const std::lock_guard lock{mutex_};
+  if (lockstep_) last_ = std::max(last_, time);
+}
+
 Time parse_rfc3339(std::string_view text) {
   constexpr std::size_t date_size = std::string_view{"2027-01-05"}.size();
   std::string usual{text};

@@ -28,6 +28,8 @@ class Clock {
   Seconds lead();
   /// In lockstep only. Throws InputError if `time` is earlier than now.
   void set(Time time);
+  /// In lockstep, sets it unless it is further on already. Otherwise it does nothing.
+  void catch_up(Time time);
   bool lockstep() const { return lockstep_; }
 
  private:

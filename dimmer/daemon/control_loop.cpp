@@ -2,19 +2,14 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
-
 #include "dimmer/daemon/operating.hpp"
 #include "dimmer/daemon/refusal.hpp"
 #include "dimmer/daemon/scheduling.hpp"
-#include "model/quantity_text.hpp"
+#include "dimmer/daemon/step_alarms.hpp"
 #include "policies/catalogue.hpp"
 
 namespace dimmer::daemon {
 namespace {
-
-/// A leap second, or a small correction, is caught up before anyone need know.
-constexpr Seconds tolerated_lead = 2_s;
 
 Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now, Commands& commands,
                    Status& status) {
@@ -23,41 +18,33 @@ Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now,
   return uptime() - began;
 }
 
-std::vector<Alarm> alarms_after(const Step& step, bool release, long missed_periods, Seconds clock_lead) {
-  std::vector<Alarm> alarms = alarms_of(step.setup->site, step.jobs->all(), step.status, step.setup->shadow);
-  for (const equipment::DriverHealth& driver : step.drivers) {
-    if (driver.error.empty()) continue;
-    const std::string name = fmt::format("{} {} of {}", driver.kind, driver.role, driver.subject);
-    alarms.push_back(
-        {"driver_failing", name, fmt::format("{} at {}: {}", name, driver.address, driver.error)});
-  }
-  if (release)
-    alarms.push_back({"caps_released", "", "an operator has released all caps: no limit is held", true});
-  if (missed_periods > 0) {
-    alarms.push_back({"period_missed", "", fmt::format("the loop missed {} of its periods", missed_periods)});
-  }
-  if (clock_lead > tolerated_lead) {
-    alarms.push_back(
-        {"clock_set_back", "",
-         fmt::format("the system's clock was set back, so limits start and end {} early until the "
-                     "daemon's has slowed to it or the daemon is restarted",
-                     to_string(clock_lead))});
-  }
-  return merge_floods(std::move(alarms));
-}
-
 }  // namespace
 
-void ControlLoop::adopt(Ledger ledger, std::unique_ptr<equipment::Equipment>& drivers,
-                        Checkpoint checkpoint) {
+ControlLoop::ControlLoop(Guarded<State>& state, Journal& journal, Clock& clock, Events& events, Peers* peers,
+                         const Checkpoint& checkpoint)
+    : state_(state),
+      journal_(journal),
+      clock_(clock),
+      events_(events),
+      peers_(peers),
+      epoch_(checkpoint.epoch + 1),
+      opening_(checkpoint) {
+  if (peers != nullptr) understudy_.emplace(checkpoint);
+}
+
+Checkpoint ControlLoop::last_checkpoint() const {
+  const auto last = state_.with([](const State& state) { return state.step; });
+  if (!last) return opening_;
+  return {epoch_, last->commands.at, commanded_ ? std::optional{commands_record(*last)} : std::nullopt};
+}
+
+void ControlLoop::adopt(Ledger ledger, Drivers& drivers) {
   std::unique_ptr<policies::Policy> controller =
       policies::make_policy(ledger.setup->policy, ledger.setup->site);
   const std::lock_guard lock{stepping_};
-  if (const auto last = state_.with([](const State& state) { return state.step; })) {
-    checkpoint = {.stepped_at = clock_.now()};
-    if (commanded_) checkpoint.commands = commands_record(*last);
-  }
-  const std::optional<Commands> in_force = commands_in_force(checkpoint, *ledger.setup, clock_.now());
+  const std::optional<Commands> in_force =
+      understudy_ ? understudy_->in_force(*ledger.setup, clock_.now())
+                  : commands_in_force(last_checkpoint(), *ledger.setup, clock_.now());
   if (in_force) controller->resume(*in_force);
   commanded_ = in_force.has_value();
   controller_ = std::move(controller);
@@ -71,7 +58,9 @@ void ControlLoop::adopt(Ledger ledger, std::unique_ptr<equipment::Equipment>& dr
   jobs_.reset();
   commands_ = {};
   status_ = {};
-  const std::shared_ptr<Step> step = stand_in(ledger, in_force);
+  copy_readings();
+  copy_ledger(ledger);
+  const std::shared_ptr<Step> step = stand_in(in_force);
   // In one move, so that no request sees one site's ledger with another's step.
   state_.with([&](State& state) {
     std::swap(state.ledger, ledger);
@@ -82,15 +71,13 @@ void ControlLoop::adopt(Ledger ledger, std::unique_ptr<equipment::Equipment>& dr
 
 void ControlLoop::start_drivers() {
   const std::lock_guard lock{stepping_};
-  drivers_->start();
+  if (!understudy_) drivers_->start();
 }
 
 /// Until the controller's first step, requests are answered from what a twin of it would say now.
-std::shared_ptr<Step> ControlLoop::stand_in(const Ledger& ledger, const std::optional<Commands>& in_force) {
+std::shared_ptr<Step> ControlLoop::stand_in(const std::optional<Commands>& in_force) {
   const std::unique_ptr<policies::Policy> twin = policies::make_policy(setup_->policy, setup_->site);
   if (in_force) twin->resume(*in_force);
-  copy_readings();
-  copy_ledger(ledger);
   const Time now = clock_.now();
   Commands commands;
   Status status;
@@ -98,12 +85,23 @@ std::shared_ptr<Step> ControlLoop::stand_in(const Ledger& ledger, const std::opt
   if (!in_force && snapshot_.jobs.empty() && snapshot_.limits.empty()) {
     status.headroom = policies::opening_headroom(setup_->site);
   }
-  // Room that the twin made was never commanded.
-  status.headroom.ready.clear();
-  for (std::size_t job = 0; in_force && job < status.jobs.size(); ++job) {
-    status.jobs[job].cap = cap_on_first_host(setup_->site, snapshot_.jobs[job], *in_force);
+  return with_given(result(commands, status, now, took), in_force);
+}
+
+/// Makes a step whose own commands went nowhere show those that are in force.
+std::shared_ptr<Step> ControlLoop::with_given(std::shared_ptr<Step> step,
+                                              const std::optional<Commands>& in_force) const {
+  step->status.headroom.ready.clear();
+  if (understudy_) step->epoch = in_force ? understudy_->last().epoch : Step::no_epoch;
+  if (!in_force) return step;
+  if (understudy_) step->shadow = was_shadow(understudy_->last());
+  std::vector<std::size_t> pause = std::move(step->commands.pause);
+  step->commands = *in_force;
+  if (understudy_) step->commands.pause = std::move(pause);
+  for (std::size_t job = 0; job < step->status.jobs.size(); ++job) {
+    step->status.jobs[job].cap = cap_on_first_host(setup_->site, snapshot_.jobs[job], *in_force);
   }
-  return result(in_force.value_or(commands), status, now, took);
+  return step;
 }
 
 void ControlLoop::take_readings(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup) {
@@ -130,6 +128,14 @@ void ControlLoop::copy_ledger(const Ledger& ledger) {
   }
   snapshot_.limits = ledger.plain_limits();
   snapshot_.release = ledger.release;
+}
+
+void ControlLoop::copy_inputs() {
+  copy_readings();
+  state_.with([&](State& state) {
+    copy_ledger(state.ledger);
+    state.unseen.clear();
+  });
 }
 
 /// The utility's limits count at once, whether or not the disk then takes them.
@@ -165,28 +171,88 @@ std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status
   step->took = took;
   step->number = steps_;
   step->epoch = epoch_;
+  step->shadow = setup_->shadow;
+  if (peers_ == nullptr) return step;
+  for (const CollectorHealth& collector : peers_->view(*setup_).collectors) {
+    step->drivers.insert(step->drivers.end(), collector.examples.begin(), collector.examples.end());
+  }
   return step;
 }
 
 void ControlLoop::step(long missed_periods, StepDone done) {
   const std::lock_guard lock{stepping_};
-  copy_readings();
-  state_.with([&](State& state) {
-    copy_ledger(state.ledger);
-    state.unseen.clear();
-  });
+  if (!understudy_ && (peers_ == nullptr || peers_->leads())) {
+    if (done || uptime() >= first_step_due_) command(missed_periods, std::move(done));
+    return;
+  }
+  if (done) throw Refusal::not_leading();
+  // While there is a leader, its steps set the beat.
+  const Seconds overdue = 1.5 * setup_->site.control.period;
+  if (understudy_ && understudy_->silence(clock_.now()) > overdue) publish(rehearse(), 0, {});
+}
+
+void ControlLoop::command(long missed_periods, StepDone done) {
+  copy_inputs();
   follow_utility();
   const Time now = clock_.now();
   const Seconds took = timed_step(*controller_, snapshot_, now, commands_, status_);
   if (!setup_->shadow) drivers_->apply(commands_);
   ++steps_;
   commanded_ = true;
-  publish(result(commands_, status_, now, took), missed_periods, std::move(done));
+  const std::shared_ptr<Step> step = result(commands_, status_, now, took);
+  if (peers_ != nullptr) peers_->announce(step, snapshot_);
+  publish(step, missed_periods, std::move(done));
 }
 
-void ControlLoop::publish(const std::shared_ptr<const Step>& step, long missed_periods, StepDone done) {
+std::shared_ptr<Step> ControlLoop::rehearse() {
+  copy_inputs();
+  const Time now = clock_.now();
+  const std::optional<Commands> in_force = understudy_->in_force(*setup_, now);
+  commanded_ = in_force.has_value();
+  std::shared_ptr<Step> step;
+  if (in_force && understudy_->is_warm()) {
+    const Seconds took = timed_step(*controller_, snapshot_, now, commands_, status_);
+    ++steps_;
+    step = with_given(result(commands_, status_, now, took), in_force);
+  } else {
+    step = stand_in(in_force);
+    controller_ = policies::make_policy(setup_->policy, setup_->site);
+  }
+  if (in_force) controller_->resume(*in_force);
+  return step;
+}
+
+void ControlLoop::follow(const std::vector<store::Record>& records, bool live) {
+  const std::lock_guard lock{stepping_};
+  if (!holds_checkpoint(records)) return;
+  Checkpoint checkpoint = find_checkpoint(records, clock_.lockstep(), understudy_->last());
+  clock_.catch_up(checkpoint.stepped_at);
+  understudy_->hear(std::move(checkpoint), live ? std::optional{clock_.now()} : std::nullopt);
+  publish(rehearse(), 0, {});
+}
+
+void ControlLoop::lead(long epoch) {
+  const std::lock_guard lock{stepping_};
+  const std::shared_ptr<Step> step = rehearse();
+  step->epoch = epoch_ = epoch;
+  publish(step, 0, {});
+  // With caps in force there is no hurry, and a first step without readings would disturb them.
+  const bool blind = commanded_ && !understudy_->is_warm();
+  first_step_due_ = uptime() + (blind ? setup_->site.control.period : 0_s);
+  understudy_.reset();
+}
+
+void ControlLoop::stand_by(Drivers& drivers) {
+  const std::lock_guard lock{stepping_};
+  understudy_.emplace(last_checkpoint(), steps_ > 0);
+  if (drivers) drivers_.swap(drivers);
+}
+
+void ControlLoop::publish(const std::shared_ptr<Step>& step, long missed_periods, StepDone done) {
   const Time now = step->totals.at;
-  std::vector<Alarm> alarms = alarms_after(*step, snapshot_.release, missed_periods, clock_.lead());
+  std::vector<Alarm> alarms =
+      alarms_after(*step, {snapshot_.release, missed_periods, clock_.lead(),
+                           peers_ != nullptr ? alarms_of(peers_->view(*setup_)) : std::vector<Alarm>{}});
   store::Batch notes{.history = {step->totals}};
   const bool something_ends = state_.with([&](State& state) {
     const Time previous = state.step->totals.at;
@@ -194,7 +260,7 @@ void ControlLoop::publish(const std::shared_ptr<const Step>& step, long missed_p
     state.tighten_headroom(now);
     state.missed_periods += missed_periods;
     const bool jobs_end = watch_jobs(state, now);
-    const bool limits_end = watch_limits(state, previous, now);
+    const bool limits_end = !understudy_ && watch_limits(state, previous, now);
     for (Alarm& alarm : alarms) state.alarms.raise(std::move(alarm), now);
     state.alarms.clear_old(now);
     for (std::string& change : state.alarms.take_changes())
@@ -202,9 +268,11 @@ void ControlLoop::publish(const std::shared_ptr<const Step>& step, long missed_p
     return jobs_end || limits_end;
   });
 
-  for (const store::LogEntry& entry : notes.entries) events_.publish(entry.book, entry.body);
   JsonWriter totals;
   write_totals(totals.object(), step->totals);
+  // A standby's logs and history are the leader's.
+  if (understudy_) return events_.publish("step", totals.finish());
+  for (const store::LogEntry& entry : notes.entries) events_.publish(entry.book, entry.body);
   events_.publish("step", totals.finish());
 
   if (something_ends) {

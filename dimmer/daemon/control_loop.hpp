@@ -1,5 +1,8 @@
 // The controller with its inputs and outputs. A step copies what it needs, decides with no lock held but its
 // own, and publishes the result, so that requests and steps never wait for each other's work.
+//
+// A standby rehearses: its controller takes the leader's readings, and is told the leader's commands in place
+// of its own. It has then learnt what the leader has, and can go on from the leader's last step.
 #pragma once
 
 #include <functional>
@@ -7,9 +10,9 @@
 #include <mutex>
 #include <optional>
 
-#include "dimmer/daemon/checkpoint.hpp"
 #include "dimmer/daemon/journal.hpp"
 #include "dimmer/daemon/telemetry.hpp"
+#include "dimmer/daemon/understudy.hpp"
 #include "policies/policy.hpp"
 
 namespace dimmer::daemon {
@@ -17,20 +20,29 @@ namespace dimmer::daemon {
 class ControlLoop {
  public:
   using StepDone = std::function<void(const std::shared_ptr<const Step>&)>;
+  using Drivers = std::unique_ptr<equipment::Equipment>;
 
-  ControlLoop(Guarded<State>& state, Journal& journal, Clock& clock, Events& events, long epoch)
-      : state_(state), journal_(journal), clock_(clock), events_(events), epoch_(epoch) {}
+  /// Goes on from `checkpoint`: alone in the next epoch, or with `peers` as a standby.
+  ControlLoop(Guarded<State>& state, Journal& journal, Clock& clock, Events& events, Peers* peers,
+              const Checkpoint& checkpoint);
 
-  /// Takes up `ledger` and its site, at the start and for a reload; no edit may be under way. It goes on from
-  /// the last step, or before any from `checkpoint`. `drivers` is exchanged for the old ones.
-  void adopt(Ledger ledger, std::unique_ptr<equipment::Equipment>& drivers, Checkpoint checkpoint);
+  /// Takes up `ledger` and its site, at the start and for a reload; no edit may be under way. `drivers` is
+  /// exchanged for the old ones.
+  void adopt(Ledger ledger, Drivers& drivers);
+  /// A standby's stay unstarted.
   void start_drivers();
 
   /// Throws Refusal if the site was reloaded since `setup`.
   void take_readings(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup);
 
-  /// `done` is called once the step has been written down.
+  /// `done` is called once the step has been written down. With one, a standby throws Refusal.
   void step(long missed_periods, StepDone done = {});
+
+  /// On a standby: takes the records of the leader's step, which is `live` if it has only just been made.
+  void follow(const std::vector<store::Record>& records, bool live);
+  void lead(long epoch);
+  /// `drivers`, which are not started, are exchanged for those that were at work.
+  void stand_by(Drivers& drivers);
 
  private:
   struct Readings {
@@ -41,27 +53,36 @@ class ControlLoop {
   void copy_readings();
   void follow_utility();
   void copy_ledger(const Ledger& ledger);
+  void copy_inputs();
+  Checkpoint last_checkpoint() const;
+  void command(long missed_periods, StepDone done);
+  std::shared_ptr<Step> rehearse();
+  std::shared_ptr<Step> stand_in(const std::optional<Commands>& in_force);
   std::shared_ptr<Step> result(const Commands& commands, const Status& status, Time now, Seconds took) const;
-  std::shared_ptr<Step> stand_in(const Ledger& ledger, const std::optional<Commands>& in_force);
-  void publish(const std::shared_ptr<const Step>& step, long missed_periods, StepDone done);
+  std::shared_ptr<Step> with_given(std::shared_ptr<Step> step, const std::optional<Commands>& in_force) const;
+  void publish(const std::shared_ptr<Step>& step, long missed_periods, StepDone done);
 
   Guarded<State>& state_;
   Journal& journal_;
   Clock& clock_;
   Events& events_;
-  long epoch_;
+  Peers* peers_;  ///< null for a daemon alone
   Guarded<Readings> readings_{{}};
 
   std::mutex stepping_;  ///< guards all below
+  long epoch_;
+  Checkpoint opening_;
+  std::optional<Understudy> understudy_;  ///< while this is a standby
   std::shared_ptr<const Setup> setup_;
   std::unique_ptr<policies::Policy> controller_;
-  std::unique_ptr<equipment::Equipment> drivers_;
+  Drivers drivers_;
   Snapshot snapshot_;
   std::shared_ptr<const JobList> jobs_;
   Commands commands_;
   Status status_;
   long steps_ = 0;
   bool commanded_ = false;  ///< whether the last step's commands are more than a stand-in's guess
+  Seconds first_step_due_;  ///< in uptime
 };
 
 }  // namespace dimmer::daemon

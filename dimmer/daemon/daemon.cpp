@@ -1,11 +1,11 @@
 #include "dimmer/daemon/daemon.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
 
 #include "dimmer/daemon/log.hpp"
-#include "dimmer/daemon/records.hpp"
 #include "dimmer/daemon/refusal.hpp"
 
 namespace dimmer::daemon {
@@ -13,14 +13,23 @@ namespace {
 
 constexpr std::size_t max_queued_requests = 64;
 constexpr const char* reload_alarm = "reload_failed";
+constexpr const char* misfit_alarm = "site_differs";
 
-/// Deletes or rewrites the records that the site has outgrown, and says so.
-void correct(Edit& edit, const Restored& restored) {
-  for (const store::Record& record : restored.corrections) edit.write(record);
-  for (const std::string& loss : restored.losses) {
+const Misfit* lost_limit(const std::vector<Misfit>& misfits) {
+  const auto found =
+      std::ranges::find(misfits, limit_kind, [](const Misfit& each) { return each.correction.kind; });
+  return found == misfits.end() ? nullptr : &*found;
+}
+
+void correct(Edit& edit, const std::vector<Misfit>& misfits) {
+  for (const auto& [correction, loss] : misfits) {
     log_warning(loss);
+    edit.write(correction);
     edit.audit("site.drop", "", loss);
   }
+  if (lost_limit(misfits) == nullptr) return;
+  edit.state().alarms.hold(
+      {reload_alarm, "", "a limit was dropped with its device; see the audit trail", true}, edit.now());
 }
 
 void post(Worker& worker, std::function<void()> task) {
@@ -29,8 +38,9 @@ void post(Worker& worker, std::function<void()> task) {
 
 }  // namespace
 
-Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep)
+Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep, Peers* peers)
     : source_(std::move(source)),
+      peers_(peers),
       opening_(source_()),
       folder_(state_folder),
       database_(folder_.database_path()),
@@ -39,31 +49,46 @@ Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep
       checkpoint_(find_checkpoint(records_, lockstep)),
       clock_(lockstep),
       state_(State{Ledger{opening_.setup}}),
-      journal_(database_, state_, clock_, events_),
-      loop_(state_, journal_, clock_, events_, checkpoint_.epoch + 1),
+      journal_(database_, state_, clock_, events_, peers),
+      loop_(state_, journal_, clock_, events_, peers, checkpoint_),
       stepper_(max_queued_requests),
       librarian_(max_queued_requests) {
   if (lockstep) clock_.set(checkpoint_.stepped_at);
   const std::shared_ptr<const Setup> site = std::move(opening_.setup);
-  const auto restored = std::make_shared<Restored>(restore_ledger(site, std::exchange(records_, {}), now()));
-  loop_.adopt(std::move(restored->ledger), opening_.drivers, checkpoint_);
+  Restored restored = restore_ledger(site, std::exchange(records_, {}), now());
+  loop_.adopt(std::move(restored.ledger), opening_.drivers);
+  make_drivers_.with([&](auto& make) { make = std::move(opening_.make_drivers); });
   load_admin_token();
   loop_.start_drivers();
-  journal_.edit(own_name, [restored, epoch = checkpoint_.epoch + 1](Edit& edit) {
-    edit.write(epoch_record(epoch));
-    edit.audit("daemon.start", "", fmt::format("epoch {}", epoch));
-    correct(edit, *restored);
-    if (restored->lost_a_limit) {
-      edit.state().alarms.hold(
-          {reload_alarm, "", "a limit was dropped with its device; see the audit trail", true}, edit.now());
-    }
-  });
+  if (peers == nullptr) {
+    journal_.edit(own_name, [epoch = checkpoint_.epoch + 1](Edit& edit) {
+      edit.write(epoch_record(epoch));
+      edit.write(place_in_log);
+      edit.audit("daemon.start", "", fmt::format("epoch {}", epoch));
+    });
+  }
+  journal_.between_edits([&] { settle(std::move(restored.misfits)); });
   // An epoch is on disk before any command carries it.
   journal_.between_edits([] {});
   if (lockstep) return;
   // With caps in force there is no hurry, and a step without readings would disturb them.
   const Seconds first_period = checkpoint_.commands ? site->site.control.period : beat(0);
   metronome_.emplace(first_period, [this](long missed) { return beat(missed); });
+}
+
+void Daemon::settle(std::vector<Misfit> misfits) {
+  std::ranges::move(misfits, std::back_inserter(misfits_));
+  if (leads() && !misfits_.empty()) {
+    journal_.edit(own_name, [all = std::exchange(misfits_, {})](Edit& edit) { correct(edit, all); });
+  }
+  state_.with([&](State& state) {
+    if (misfits_.empty()) return state.alarms.let_go(misfit_alarm, now());
+    state.alarms.hold({misfit_alarm, "",
+                       "this standby's site file is not the leader's, and a takeover would lose something: " +
+                           misfits_.front().loss,
+                       true},
+                      now());
+  });
 }
 
 Seconds Daemon::beat(long missed) {
@@ -126,19 +151,22 @@ void Daemon::look_up(std::function<void(store::Database&)> query) {
 }
 
 void Daemon::change_site(LoadedSite& next) {
-  const auto records = state_.with([](const State& state) { return site_records(state.ledger); });
-  const auto restored = std::make_shared<Restored>(restore_ledger(next.setup, records, now()));
-  if (restored->lost_a_limit) throw InputError{restored->losses.back() + "; lift that limit first"};
+  // What a standby could not place may fit the new site.
+  const auto records = leads() ? state_.with([](const State& state) { return site_records(state.ledger); })
+                               : database_.records();
+  Restored restored = restore_ledger(next.setup, records, now());
+  if (const Misfit* limit = lost_limit(restored.misfits))
+    throw InputError{limit->loss + "; lift that limit first"};
   state_.with([&](const State& state) {
-    restored->ledger.tokens = state.ledger.tokens;
-    restored->ledger.release = state.ledger.release;
+    restored.ledger.tokens = state.ledger.tokens;
+    restored.ledger.release = state.ledger.release;
   });
-  loop_.adopt(std::move(restored->ledger), next.drivers, {});
-  journal_.edit(own_name, [restored](Edit& edit) {
-    edit.audit("site.reload", "");
-    edit.state().alarms.let_go(reload_alarm, edit.now());
-    correct(edit, *restored);
-  });
+  loop_.adopt(std::move(restored.ledger), next.drivers);
+  make_drivers_.with([&](auto& make) { make = std::move(next.make_drivers); });
+  state_.with([&](State& state) { state.alarms.let_go(reload_alarm, now()); });
+  journal_.edit(own_name, [](Edit& edit) { edit.audit("site.reload", ""); });
+  misfits_.clear();
+  settle(std::move(restored.misfits));
 }
 
 void Daemon::reload() {

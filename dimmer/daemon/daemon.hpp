@@ -10,18 +10,20 @@
 #include "dimmer/daemon/checkpoint.hpp"
 #include "dimmer/daemon/control_loop.hpp"
 #include "dimmer/daemon/metronome.hpp"
+#include "dimmer/daemon/records.hpp"
 #include "dimmer/store/folder.hpp"
 
 namespace dimmer::daemon {
 
-/// Every call is safe on any thread, and none but `reload` waits for a step or the disk.
+/// Every call is safe on any thread. Only `reload` and the changes of role wait for a step or the disk.
 class Daemon {
  public:
   /// Called at the start and for each reload. Throws InputError.
   using SiteSource = std::function<LoadedSite()>;
 
-  /// Unless in lockstep, it steps by itself from now on.
-  Daemon(SiteSource source, const std::string& state_folder, bool lockstep);
+  /// Unless in lockstep, it steps by itself from now on. With `peers`, which must outlive it, it is a standby
+  /// until it is told to lead.
+  Daemon(SiteSource source, const std::string& state_folder, bool lockstep, Peers* peers = nullptr);
 
   Time now() { return clock_.now(); }
   bool lockstep() const { return clock_.lockstep(); }
@@ -29,6 +31,9 @@ class Daemon {
   bool keeps_time();
   Events& events() { return events_; }
   const store::Folder& folder() const { return folder_; }
+  /// Null for a daemon alone.
+  Peers* peers() const { return peers_; }
+  bool leads() const { return peers_ == nullptr || peers_->leads(); }
 
   /// Calls `look` under the state's lock: copy what is needed, and work on it afterwards.
   template <class Look>
@@ -52,12 +57,24 @@ class Daemon {
   /// Reads the site and the administrator's token again. A bad one raises an alarm and changes nothing.
   void reload();
 
+  // The changes of role, for one thread to call.
+  std::vector<store::Record> stored_records();
+  /// Takes up the readings of the leader's step, and in lockstep its clock.
+  void overhear(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup);
+  void follow(Update update);
+  /// From the moment that `open` is called, `Peers::leads` must be true.
+  void lead(long epoch, const std::function<void()>& open);
+  void stand_by();
+
  private:
   void load_admin_token();
   void change_site(LoadedSite& next);
+  /// Deletes or rewrites the records that the site has outgrown, if this daemon leads.
+  void settle(std::vector<Misfit> misfits);
   Seconds beat(long missed);
 
   SiteSource source_;
+  Peers* peers_;
   LoadedSite opening_;  ///< read first, so that a bad site file leaves no folder
   store::Folder folder_;
   store::Database database_;
@@ -67,6 +84,8 @@ class Daemon {
   Clock clock_;
   Events events_;
   Guarded<State> state_;
+  Guarded<LoadedSite::MakeDrivers> make_drivers_{{}};
+  std::vector<Misfit> misfits_;  ///< that a standby has met; only the journal's thread uses it
   Journal journal_;
   ControlLoop loop_;
   Worker stepper_;

@@ -1,7 +1,11 @@
 #include "dimmer/daemon/journal.hpp"
 
+#include <algorithm>
 #include <future>
+#include <set>
 #include <utility>
+
+#include <fmt/core.h>
 
 #include "dimmer/daemon/checkpoint.hpp"
 #include "dimmer/daemon/records.hpp"
@@ -24,6 +28,16 @@ void append(std::vector<T>& to, std::vector<T>& more) {
 void append(store::Batch& to, store::Batch& more) {
   append(to.entries, more.entries);
   append(to.history, more.history);
+}
+
+/// Keeps only the last word on each record, which bounds a backlog by the size of the ledger.
+void drop_superseded(std::vector<store::Record>& records) {
+  std::set<std::pair<std::string, std::string>> later;
+  std::vector<store::Record> kept;
+  for (auto record = records.rbegin(); record != records.rend(); ++record) {
+    if (later.emplace(record->kind, record->id).second) kept.push_back(std::move(*record));
+  }
+  records = std::move(kept);
 }
 
 }  // namespace
@@ -73,6 +87,7 @@ void Journal::write_edits(std::vector<Queued>& edits) {
       const std::size_t entries = batch.entries.size();
       Edit& edit = applied.emplace_back(state, batch, clock_.now(), queued.actor);
       try {
+        if (peers_ != nullptr && !peers_->leads()) throw Refusal::not_leading();
         queued.work(edit);
       } catch (const std::exception&) {
         queued.failure = std::current_exception();
@@ -82,7 +97,7 @@ void Journal::write_edits(std::vector<Queued>& edits) {
       }
     });
   }
-  const std::exception_ptr failure = batch.empty() ? nullptr : commit(batch, store::Survives::power_loss);
+  const std::exception_ptr failure = batch.empty() ? nullptr : save(batch);
   if (failure) {
     state_.with([&](State&) {
       for (; !applied.empty(); applied.pop_back()) applied.back().undo();
@@ -97,16 +112,47 @@ void Journal::write_edits(std::vector<Queued>& edits) {
 }
 
 void Journal::write_notes(Inbox& inbox) {
-  append(unwritten_, inbox.notes);
+  store::Batch& batch = inbox.notes;
   const store::Record commands = commands_record(*inbox.step);
-  unwritten_.records = {clock_record(inbox.step->commands.at, clock_.lockstep()),
-                        state_.with([](const State& state) { return tallies_record(state.ledger); })};
-  if (commands.body != written_commands_) unwritten_.records.push_back(commands);
-  if (!commit(unwritten_, store::Survives::crash)) {
-    unwritten_ = {};
+  batch.records = {clock_record(inbox.step->commands.at, clock_.lockstep()),
+                   state_.with([](const State& state) { return tallies_record(state.ledger); })};
+  if (commands.body != written_commands_) batch.records.push_back(commands);
+  if (peers_ == nullptr || !replicate(batch)) {
     written_commands_ = commands.body;
+    keep(std::move(batch), store::Survives::crash);
   }
   for (const auto& done : inbox.noted) done();
+}
+
+void Journal::copy(store::Batch batch) {
+  written_commands_.reset();
+  for (const store::LogEntry& entry : batch.entries) events_.publish(entry.book, entry.body);
+  keep(std::move(batch), store::Survives::crash);
+}
+
+std::exception_ptr Journal::save(store::Batch& batch) {
+  if (peers_ == nullptr) return commit(batch, store::Survives::power_loss);
+  if (std::exception_ptr failure = replicate(batch)) return failure;
+  // NATS syncs its disks only now and then.
+  keep(batch, store::Survives::power_loss);
+  return nullptr;
+}
+
+std::exception_ptr Journal::replicate(store::Batch& batch) {
+  try {
+    peers_->replicate(batch);
+  } catch (const Refusal&) {
+    return std::current_exception();
+  }
+  return nullptr;
+}
+
+/// What the disk refuses is tried again with the next.
+void Journal::keep(store::Batch batch, store::Survives survives) {
+  append(unwritten_, batch);
+  std::ranges::move(batch.records, std::back_inserter(unwritten_.records));
+  if (commit(unwritten_, survives)) return drop_superseded(unwritten_.records);
+  unwritten_ = {};
 }
 
 std::exception_ptr Journal::commit(const store::Batch& batch, store::Survives survives) {
@@ -114,9 +160,10 @@ std::exception_ptr Journal::commit(const store::Batch& batch, store::Survives su
     database_.commit(batch, survives);
   } catch (const store::StorageError& error) {
     failing_ = true;
-    const std::string message =
-        std::string{"the state folder cannot be written, so changes are refused while control goes on: "} +
-        error.what();
+    const std::string message = fmt::format(
+        "the state folder cannot be written, so {}: {}",
+        peers_ == nullptr ? "changes are refused while control goes on" : "only NATS keeps what changes",
+        error.what());
     state_.with([&](State& state) { state.alarms.hold({storage_alarm, "", message, true}, clock_.now()); });
     return std::current_exception();
   }

@@ -2,6 +2,7 @@
 //
 // Every change to the ledger runs here, and is acknowledged once it is synced. Those that arrive during a
 // sync share the next one. If the disk refuses, they are undone; the control loop never waits either way.
+// Among peers, a change counts once it is replicated, and this daemon's disk only keeps a copy.
 #pragma once
 
 #include <exception>
@@ -12,6 +13,7 @@
 #include "dimmer/daemon/clock.hpp"
 #include "dimmer/daemon/edit.hpp"
 #include "dimmer/daemon/events.hpp"
+#include "dimmer/daemon/peers.hpp"
 #include "dimmer/daemon/worker.hpp"
 
 namespace dimmer::daemon {
@@ -23,8 +25,8 @@ class Journal {
   /// Gets null once the work is on disk, or else what went wrong.
   using Done = std::function<void(std::exception_ptr failure)>;
 
-  Journal(store::Database& database, Guarded<State>& state, Clock& clock, Events& events)
-      : database_(database), state_(state), clock_(clock), events_(events) {}
+  Journal(store::Database& database, Guarded<State>& state, Clock& clock, Events& events, Peers* peers)
+      : database_(database), state_(state), clock_(clock), events_(events), peers_(peers) {}
 
   void edit(std::string actor, Work work, Done done = {});
 
@@ -34,6 +36,9 @@ class Journal {
 
   /// Runs `task` when no edit is waiting to be synced or undone, and waits for it.
   void between_edits(const std::function<void()>& task);
+
+  /// On a standby, from a task between edits: writes down what the leader has.
+  void copy(store::Batch batch);
 
  private:
   struct Queued {
@@ -54,14 +59,18 @@ class Journal {
   void wake(Inbox& inbox);
   void write_edits(std::vector<Queued>& edits);
   void write_notes(Inbox& inbox);
+  std::exception_ptr save(store::Batch& batch);
+  std::exception_ptr replicate(store::Batch& batch);
+  void keep(store::Batch batch, store::Survives survives);
   std::exception_ptr commit(const store::Batch& batch, store::Survives survives);
 
   store::Database& database_;
   Guarded<State>& state_;
   Clock& clock_;
   Events& events_;
+  Peers* peers_;  ///< null for a daemon alone
   Guarded<Inbox> inbox_{{}};
-  store::Batch unwritten_;  ///< notes that the disk refused
+  store::Batch unwritten_;  ///< notes and copies that the disk refused
   std::optional<std::string> written_commands_;
   bool failing_ = false;
   Worker worker_{std::numeric_limits<std::size_t>::max()};

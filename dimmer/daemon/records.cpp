@@ -10,10 +10,6 @@
 namespace dimmer::daemon {
 namespace {
 
-constexpr const char* job_kind = "job";
-constexpr const char* limit_kind = "limit";
-constexpr const char* token_kind = "token";
-constexpr const char* release_kind = "release";
 constexpr const char* tallies_kind = "tallies";
 
 json::Node parse(std::string text) {
@@ -44,8 +40,8 @@ std::size_t write_surviving(JsonWriter& out, const json::Node& job, const Names&
   return lost;
 }
 
-void restore_job(Restored& restored, const json::Node& node, Time now) {
-  const Setup& setup = *restored.ledger.setup;
+void restore_job(Ledger& ledger, const json::Node& node, Time now, std::vector<Misfit>& misfits) {
+  const Setup& setup = *ledger.setup;
   JsonWriter surviving;
   const std::size_t lost = write_surviving(surviving.object(), node, setup.names);
   JobRecord record{.job = config::read_job(parse(surviving.finish()), setup.site, setup.names, std::nullopt,
@@ -61,12 +57,12 @@ void restore_job(Restored& restored, const json::Node& node, Time now) {
   if (const auto stop = node.optional("stop")) {
     job.stop = {Time{stop->required("from_s").number()}, number_at<Time>(*stop, "until_s")};
   }
-  if (!restored.ledger.jobs.is_free_for(job)) throw InputError{restored.ledger.jobs.describe_conflict(job)};
+  if (!ledger.jobs.is_free_for(job)) throw InputError{ledger.jobs.describe_conflict(job)};
   if (lost > 0) {
-    restored.losses.push_back(fmt::format("job {} lost {} of its racks or hosts", quote(job.id), lost));
-    restored.corrections.push_back(job_record(job.id, &record));
+    misfits.push_back({job_record(job.id, &record),
+                       fmt::format("job {} lost {} of its racks or hosts", quote(job.id), lost)});
   }
-  restored.ledger.jobs.set(job.id, record);
+  ledger.jobs.set(job.id, record);
 }
 
 void restore_limit(Ledger& ledger, const std::string& id, const json::Node& node, Time now) {
@@ -96,18 +92,30 @@ void restore_tallies(Ledger& ledger, const json::Node& list) {
   }
 }
 
-void restore(Restored& restored, const store::Record& record, Time now) {
-  Ledger& ledger = restored.ledger;
-  if (record.kind == job_kind) restore_job(restored, parse(*record.body), now);
-  if (record.kind == limit_kind) restore_limit(ledger, record.id, parse(*record.body), now);
-  if (record.kind == tallies_kind) restore_tallies(ledger, parse(*record.body));
-  if (record.kind == release_kind) ledger.release = true;
-  if (record.kind == token_kind) {
-    const json::Node node = parse(*record.body);
-    ledger.tokens.set(record.id,
-                      Token{record.id, role_named(node.required("role").text()),
-                            node.required("sha256").string(), Time{node.required("created_s").number()}});
+void restore_token(Ledger& ledger, const std::string& name, const json::Node& node) {
+  const std::string_view role = node.required("role").text();
+  ledger.tokens.set(name, Token{name, role == admin_name ? Role::admin : role_named(role),
+                                node.required("sha256").string(), Time{node.required("created_s").number()}});
+}
+
+void restore(Ledger& ledger, const store::Record& record, Time now, std::vector<Misfit>& misfits) {
+  try {
+    if (record.kind == job_kind) restore_job(ledger, parse(*record.body), now, misfits);
+    if (record.kind == limit_kind) restore_limit(ledger, record.id, parse(*record.body), now);
+    if (record.kind == token_kind) restore_token(ledger, record.id, parse(*record.body));
+    if (record.kind == tallies_kind) restore_tallies(ledger, parse(*record.body));
+    if (record.kind == release_kind) ledger.release = true;
+  } catch (const InputError& error) {
+    misfits.push_back({{record.kind, record.id},
+                       fmt::format("{} {} no longer fits: {}", record.kind, quote(record.id), error.what())});
   }
+}
+
+void remove(Ledger& ledger, const store::Record& record) {
+  if (record.kind == job_kind) ledger.jobs.set(record.id, std::nullopt);
+  if (record.kind == limit_kind) ledger.limits.erase(record.id);
+  if (record.kind == token_kind) ledger.tokens.set(record.id, std::nullopt);
+  if (record.kind == release_kind) ledger.release = false;
 }
 
 }  // namespace
@@ -179,17 +187,26 @@ std::vector<store::Record> site_records(const Ledger& ledger) {
 Restored restore_ledger(const std::shared_ptr<const Setup>& setup, const std::vector<store::Record>& records,
                         Time now) {
   Restored restored{Ledger{setup}};
-  for (const store::Record& record : records) {
-    try {
-      restore(restored, record, now);
-    } catch (const InputError& error) {
-      restored.losses.push_back(
-          fmt::format("{} {} no longer fits: {}", record.kind, quote(record.id), error.what()));
-      restored.corrections.push_back({record.kind, record.id});
-      restored.lost_a_limit |= record.kind == limit_kind;
-    }
-  }
+  for (const store::Record& record : records) restore(restored.ledger, record, now, restored.misfits);
   return restored;
+}
+
+void apply_records(State& state, const std::vector<store::Record>& records, Time now,
+                   std::vector<Misfit>& misfits) {
+  // All that change leave before any returns, since jobs may have swapped their hosts. Tallies sort after
+  // their limits.
+  std::map<std::pair<std::string_view, std::string_view>, const store::Record*> last_word;
+  for (const store::Record& record : records) {
+    last_word[{record.kind, record.id}] = &record;
+    remove(state.ledger, record);
+  }
+  std::erase_if(misfits, [&](const Misfit& misfit) {
+    return last_word.contains({misfit.correction.kind, misfit.correction.id});
+  });
+  for (const auto& [key, record] : last_word) {
+    if (record->body) restore(state.ledger, *record, now, misfits);
+    if (!record->body && record->kind == job_kind) state.ended[record->id] = now;
+  }
 }
 
 }  // namespace dimmer::daemon

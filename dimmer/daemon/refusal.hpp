@@ -13,6 +13,7 @@ class Refusal : public std::runtime_error {
 
   Refusal(Kind kind, const std::string& cause) : std::runtime_error(cause), kind_(kind) {}
   static Refusal after_reload() { return {Kind::busy, "the site was just reloaded; ask again"}; }
+  static Refusal not_leading() { return {Kind::busy, "this daemon does not lead; ask again"}; }
 
   Kind kind() const { return kind_; }
 

@@ -19,16 +19,22 @@ void check_own_keys(const config::SiteFile& file) {
   if (const std::optional<json::Node> slurm = file.section("slurm")) slurm::read_priorities(*slurm);
 }
 
-LoadedSite prepare_site(config::SiteFile file, const std::string& path, std::string policy) {
+LoadedSite prepare_site(config::SiteFile file, equipment::Options drivers, std::string policy) {
   check_own_keys(file);
-  auto drivers = std::make_unique<equipment::Equipment>(file, equipment::Options{path, log_warning});
-  if (!file.lending_stated && drivers->caps_outlive_us()) file.site.control.lending = false;
-  const bool shadow = asks_for_shadow(file).value_or(drivers->has_actuators());
+  drivers.log = log_warning;
+  LoadedSite loaded{.drivers = std::make_unique<equipment::Equipment>(file, drivers)};
+  if (drivers.runner == equipment::Runner::one_of_several_daemons) {
+    loaded.make_drivers = [file, drivers] { return std::make_unique<equipment::Equipment>(file, drivers); };
+  }
+  if (!file.lending_stated && loaded.drivers->caps_outlive_us()) file.site.control.lending = false;
+  const bool shadow = asks_for_shadow(file).value_or(loaded.drivers->has_actuators());
   const std::optional<json::Node> slurm = file.section("slurm");
   std::string hostlist = compress_hostlist(file.site.hosts);
-  return {std::make_shared<Setup>(std::move(file.site), std::move(file.names), std::move(hostlist),
-                                  std::string{slurm ? slurm->source() : "{}"}, std::move(policy), shadow),
-          std::move(drivers)};
+  equipment::Parts parts{file};
+  loaded.setup = std::make_shared<Setup>(std::move(file.site), std::move(file.names), std::move(hostlist),
+                                         std::string{slurm ? slurm->source() : "{}"}, std::move(policy),
+                                         shadow, std::move(parts));
+  return loaded;
 }
 
 }  // namespace dimmer::daemon

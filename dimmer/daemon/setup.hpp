@@ -4,6 +4,7 @@
 #include <string>
 
 #include "dimmer/equipment/equipment.hpp"
+#include "dimmer/equipment/parts.hpp"
 #include "model/names.hpp"
 #include "model/site.hpp"
 
@@ -18,18 +19,21 @@ struct Setup {
   std::string slurm;     ///< the file's section, as JSON
   std::string policy;
   bool shadow = false;
+  equipment::Parts parts;
 };
 
 struct LoadedSite {
+  using MakeDrivers = std::function<std::unique_ptr<equipment::Equipment>()>;
+
   std::shared_ptr<const Setup> setup;
   std::unique_ptr<equipment::Equipment> drivers;  ///< not started yet
+  MakeDrivers make_drivers;                       ///< the same again, for a daemon among others
 };
 
 /// Throws InputError for a mistake in the keys that only the daemon reads: `mode` and `slurm`.
 void check_own_keys(const config::SiteFile& file);
 
-/// Settles the mode and lending from the file and its drivers. Files that it names are looked for beside
-/// `path`. Throws InputError.
-LoadedSite prepare_site(config::SiteFile file, const std::string& path, std::string policy);
+/// Settles the mode and lending from the file and its drivers. Throws InputError.
+LoadedSite prepare_site(config::SiteFile file, equipment::Options drivers, std::string policy);
 
 }  // namespace dimmer::daemon

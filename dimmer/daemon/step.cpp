@@ -1,5 +1,7 @@
 #include "dimmer/daemon/step.hpp"
 
+#include <algorithm>
+
 namespace dimmer::daemon {
 namespace {
 
@@ -20,7 +22,7 @@ void write_rack(JsonWriter& out, const Site& site, RackIndex rack, const RackCom
 
 JsonWriter begin_commands(const Step& step) {
   JsonWriter out;
-  out.object().field("t_s", step.commands.at).field("epoch", step.epoch).field("shadow", step.setup->shadow);
+  out.object().field("t_s", step.commands.at).field("epoch", step.epoch).field("shadow", step.shadow);
   out.field("valid_for_s", step.commands.valid_for).array("racks");
   return out;
 }
@@ -45,6 +47,11 @@ std::optional<Watts> mean_cap(const Site& site, const std::vector<Job>& jobs, co
     gpus += working;
   }
   return gpus > 0 ? std::optional{sum / gpus} : std::nullopt;
+}
+
+std::optional<Watts> watts_at(const json::Node& object, std::string_view key) {
+  const std::optional<json::Node> member = object.optional(key);
+  return member ? std::optional{Watts{member->number()}} : std::nullopt;
 }
 
 }  // namespace
@@ -79,6 +86,20 @@ std::string Step::commands_json(HostIndex host) const {
   const RackIndex rack = setup->site.rack_of(host);
   write_rack(out, setup->site, rack, commands.racks[rack], host);
   return out.end().array("storage").finish();
+}
+
+std::string Step::commands_of_part(DeviceIndex top) const {
+  const auto is_in = [&](equipment::Scope scope, std::size_t index) {
+    return setup->parts.top_of(setup->site, {scope, index}) == top;
+  };
+  JsonWriter out = begin_commands(*this);
+  for (RackIndex rack = 0; rack < commands.racks.size(); ++rack) {
+    if (is_in(equipment::Scope::rack, rack))
+      write_rack(out, setup->site, rack, commands.racks[rack], std::nullopt);
+  }
+  write_store_commands(out.end().key("storage"), setup->site, commands,
+                       [&](StoreIndex store) { return is_in(equipment::Scope::store, store); });
+  return out.finish();
 }
 
 Watts cap_on_first_host(const Site& site, const Job& job, const Commands& commands) {
@@ -126,15 +147,35 @@ void write_store_command(JsonWriter& out, const StoreCommand& command) {
   if (command.charge_limit) out.field("charge_limit_w", command.charge_limit);
 }
 
-void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands) {
+void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands,
+                          const std::function<bool(StoreIndex)>& wanted) {
   out.array();
   for (StoreIndex store = 0; store < commands.stores.size(); ++store) {
     const StoreCommand& command = commands.stores[store];
     if (!command.grid_target && !command.power && !command.charge_limit) continue;
+    if (wanted && !wanted(store)) continue;
     write_store_command(out.object().field("id", site.stores[store].id), command);
     out.end();
   }
   out.end();
+}
+
+GpuCommand read_gpu_command(const json::Node& object, const Platform& platform) {
+  const auto cap_at = [&](std::string_view key) {
+    return std::clamp(Watts{object.required(key).number()}, platform.gpu_min_cap, platform.gpu_max_cap);
+  };
+  const auto or_zero = [&](std::string_view key) {
+    return std::max(watts_at(object, key).value_or(0_W).si(), 0.0);
+  };
+  const Watts cap = cap_at("gpu_cap_w");
+  return {cap, cap_at("safe_cap_w"),
+          std::min({Watts{or_zero("gpu_floor_w")}, cap, platform.gpu_max_floor.value_or(0_W)}),
+          Seconds{or_zero("gpu_hold_s")}, WattsPerSecond{or_zero("gpu_fall_w_per_s")}};
+}
+
+StoreCommand read_store_command(const json::Node& object) {
+  return {watts_at(object, "grid_target_w"), watts_at(object, "deadband_w").value_or(0_W),
+          watts_at(object, "power_w"), watts_at(object, "charge_limit_w")};
 }
 
 }  // namespace dimmer::daemon

@@ -1,6 +1,7 @@
 // What a control step decided, as requests see it. It never changes once it is published.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -31,6 +32,9 @@ class JobList {
 };
 
 struct Step {
+  /// Of a standby that has heard no leader's commands: its own are not for anyone to apply.
+  static constexpr long no_epoch = 0;
+
   std::shared_ptr<const Setup> setup;
   std::shared_ptr<const JobList> jobs;
   Commands commands;
@@ -41,12 +45,15 @@ struct Step {
   store::HistoryRow totals;
   Seconds took;     ///< estimate to commands
   long number = 0;  ///< since the start; 0 stands in until there has been one
-  long epoch = 0;
+  long epoch = no_epoch;
+  bool shadow = false;  ///< on a standby, the leader's mode
 
   /// The reply to GET /v1/commands, written once.
   const std::string& commands_json() const;
   /// The same with one rack, and among its hosts only this one.
   std::string commands_json(HostIndex host) const;
+  /// The same with the racks and stores of the part under `top`.
+  std::string commands_of_part(DeviceIndex top) const;
 
   /// Written by the first to ask.
   mutable std::once_flag written;
@@ -63,8 +70,13 @@ void write_totals(JsonWriter& out, const store::HistoryRow& row);
 void write_gpu_command(JsonWriter& out, const GpuCommand& gpu);
 void write_store_command(JsonWriter& out, const StoreCommand& command);
 
-/// A list of the stores that are told anything.
-void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands);
+/// A list of the stores that are told anything, or of those among them that are `wanted`.
+void write_store_commands(JsonWriter& out, const Site& site, const Commands& commands,
+                          const std::function<bool(StoreIndex)>& wanted = {});
+
+/// What those wrote. A cap is kept within `platform`'s range, which a site file may have changed since.
+GpuCommand read_gpu_command(const json::Node& object, const Platform& platform);
+StoreCommand read_store_command(const json::Node& object);
 
 /// What the load under the grid connection drew: its meter plus what storage delivered.
 std::optional<Watts> load_of(const store::HistoryRow& row);

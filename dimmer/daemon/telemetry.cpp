@@ -31,7 +31,10 @@ void merge(const Telemetry& telemetry, const Site& site, Time arrival, Snapshot&
     take(held.gpu_power, pushed.gpu_power);
     take(held.gpu_cap, pushed.gpu_cap);
   };
-  for (const auto& [rack, pushed] : telemetry.racks) take_gpu_readings(readings.racks[rack], pushed);
+  for (const auto& [rack, pushed] : telemetry.racks) {
+    take_gpu_readings(readings.racks[rack], pushed);
+    if (telemetry.lists_all_hosts && pushed.gpu_cap) readings.racks[rack].hosts.clear();
+  }
   for (const HostReading& pushed : telemetry.hosts)
     take_gpu_readings(place_of(pushed.host, site, readings), pushed);
   for (const auto& [device, pushed] : telemetry.devices) {

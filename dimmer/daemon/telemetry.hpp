@@ -18,12 +18,17 @@ struct Telemetry {
   std::vector<HostReading> hosts;
   std::vector<std::pair<DeviceIndex, DeviceReading>> devices;
   std::vector<std::pair<StoreIndex, StoreReading>> stores;
+  bool lists_all_hosts = false;  ///< of each rack that it gives a cap for, so that the others are forgotten
 
   std::size_t size() const { return racks.size() + hosts.size() + devices.size() + stores.size(); }
 };
 
+/// What to do with a reading of something that the site lacks.
+enum class Strangers { refuse, skip };
+
 /// Throws json::MalformedJson, or InputError for a wrong key, name or value.
-Telemetry parse_telemetry(const std::string& body, const Setup& setup);
+Telemetry parse_telemetry(const std::string& body, const Setup& setup,
+                          Strangers strangers = Strangers::refuse);
 
 /// A reading that is missing, or older than the one held, leaves that one to age.
 void merge(const Telemetry& telemetry, const Site& site, Time arrival, Snapshot& readings);

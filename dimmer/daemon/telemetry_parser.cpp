@@ -87,7 +87,7 @@ struct Object {
 
 class Reader {
  public:
-  explicit Reader(const Setup& setup) : setup_(setup) {}
+  Reader(const Setup& setup, Strangers strangers) : setup_(setup), strangers_(strangers) {}
 
   bool met_overflow() const { return met_overflow_; }
   Telemetry take() { return std::move(telemetry_); }
@@ -116,7 +116,7 @@ class Reader {
                              : thing == device ? names.devices
                                                : names.stores;
     try {
-      open_.back().index = known.at(name);
+      open_.back().index = strangers_ == Strangers::skip ? known.find(name) : known.at(name);
     } catch (const InputError& error) {
       fail(error.what());
     }
@@ -156,8 +156,13 @@ class Reader {
 
   bool end_object() {
     const Object& object = open_.back();
-    if (object.thing != push && !object.index) fail(R"("id" is missing)");
-    finish(object);
+    if (object.thing == push || object.index) {
+      finish(object);
+    } else if (strangers_ == Strangers::refuse) {
+      fail(R"("id" is missing)");
+    } else if (object.thing == rack) {
+      pending_hosts_.clear();
+    }
     open_.pop_back();
     if (!open_.empty() && ++*open_.back().items > max_items) fail("too many readings");
     return true;
@@ -256,6 +261,7 @@ class Reader {
   [[noreturn]] void fail(const std::string& cause) const { throw InputError{cause}.at(place()); }
 
   const Setup& setup_;
+  Strangers strangers_;
   Telemetry telemetry_;
   std::vector<Object> open_;
   std::vector<Object> pending_hosts_;
@@ -264,10 +270,10 @@ class Reader {
 
 }  // namespace
 
-Telemetry parse_telemetry(const std::string& body, const Setup& setup) {
+Telemetry parse_telemetry(const std::string& body, const Setup& setup, Strangers strangers) {
   // The parser takes a NUL for the end of the text.
   if (body.find('\0') != std::string::npos) throw json::MalformedJson{"body: not valid JSON: a NUL byte"};
-  Reader reader{setup};
+  Reader reader{setup, strangers};
   try {
     nlohmann::json::sax_parse(body, &reader);
   } catch (const json::MalformedJson&) {

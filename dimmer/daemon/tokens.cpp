@@ -48,13 +48,13 @@ std::string hash_of(std::string_view secret) {
 }
 
 const Token* TokenBook::with_hash(const std::string& hash) const {
-  const auto found = name_by_hash_.find(hash);
-  return found == name_by_hash_.end() ? nullptr : &by_name_.at(found->second);
+  const auto found = hashes_and_names_.lower_bound({hash, ""});
+  return found == hashes_and_names_.end() || found->first != hash ? nullptr : &by_name_.at(found->second);
 }
 
 std::optional<Token> TokenBook::set(const std::string& name, std::optional<Token> token) {
-  if (by_name_.contains(name)) name_by_hash_.erase(by_name_.at(name).hash);
-  if (token) name_by_hash_[token->hash] = name;
+  if (by_name_.contains(name)) hashes_and_names_.erase({by_name_.at(name).hash, name});
+  if (token) hashes_and_names_.emplace(token->hash, name);
   return replace(by_name_, name, std::move(token));
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -41,7 +42,8 @@ class TokenBook {
 
  private:
   std::map<std::string, Token> by_name_;
-  std::map<std::string, std::string> name_by_hash_;
+  /// Daemons that share a site may have the same admin.token, under a name for each.
+  std::set<std::pair<std::string, std::string>> hashes_and_names_;
 };
 
 }  // namespace dimmer::daemon

@@ -143,7 +143,12 @@ std::vector<Placement> Entry::placements(std::initializer_list<Scope> scopes) co
     placement.address = with_id(addresses[i % devices / units.size()], placement.id);
     placement.unit = units[i % units.size()];
   }
-  return placements;
+  return ours(std::move(placements));
+}
+
+std::vector<Placement> Entry::ours(std::vector<Placement> all) const {
+  std::erase_if(all, [&](const Placement& placement) { return !is_ours_(placement.target); });
+  return all;
 }
 
 Meaning Entry::meaning(Scope scope) const {

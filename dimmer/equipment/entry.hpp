@@ -1,6 +1,7 @@
 // One entry of "sensors", "actuators" or "signals", and the keys that many kinds have in common.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,15 @@ struct Meaning {
 class Entry {
  public:
   using Keys = std::vector<std::string_view>;
+  /// Whether this process runs the drivers of a target.
+  using Filter = std::function<bool(Target)>;
 
-  Entry(json::Node node, const config::SiteFile& file, std::string role, std::string folder)
-      : node_(std::move(node)), file_(file), role_(std::move(role)), folder_(std::move(folder)) {}
+  Entry(json::Node node, const config::SiteFile& file, std::string role, std::string folder, Filter is_ours)
+      : node_(std::move(node)),
+        file_(file),
+        role_(std::move(role)),
+        folder_(std::move(folder)),
+        is_ours_(std::move(is_ours)) {}
 
   const json::Node& node() const { return node_; }
   const std::string& role() const { return role_; }
@@ -42,8 +49,10 @@ class Entry {
 
   /// From whichever one of "device", "rack", "host" and "store" it has, or their plurals.
   std::vector<Placement> targets(std::initializer_list<Scope> scopes) const;
-  /// The same with "address" or "serial", and "unit", dealt out over them. A target that gets several has
-  /// several parts.
+  /// Those that this process runs the drivers of.
+  std::vector<Placement> ours(std::vector<Placement> all) const;
+  /// Ours, with "address" or "serial", and "unit", dealt out over all. A target that gets several is read in
+  /// several pieces.
   std::vector<Placement> placements(std::initializer_list<Scope> scopes) const;
 
   Meaning meaning(Scope scope) const;
@@ -61,6 +70,7 @@ class Entry {
   const config::SiteFile& file_;
   std::string role_;
   std::string folder_;
+  Filter is_ours_;
 };
 
 inline const Entry::Keys target_keys{"device", "devices", "rack",  "racks",

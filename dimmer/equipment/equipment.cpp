@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include "dimmer/equipment/parts.hpp"
 #include "dimmer/equipment/rig.hpp"
 #include "dimmer/equipment/silent_caps.hpp"
 #include "model/quantity_text.hpp"
@@ -32,6 +33,7 @@ void add_agents(Rig& rig, const Entry& entry) {
 }
 
 void add_actuator(Rig& rig, const Entry& entry) {
+  rig.has_actuators = true;
   constexpr std::array adders{add_agents, add_tray_actuator, add_sunspec_actuator, add_modbus_actuator};
   adders[entry.node().required("kind").one_of({"agent", "redfish-tray", "sunspec", "modbus"})](rig, entry);
 }
@@ -42,14 +44,24 @@ void add_signal(Rig& rig, const Entry& entry) {
 }
 
 void watch_commanded_racks(const Rig& rig, SilentCaps& silent_caps) {
-  std::vector<int> trays(rig.site.racks.size());
-  for (const Mounted& mounted : rig.drivers) {
-    if (mounted.gpus) ++trays[rig.site.rack_of(mounted.target.index)];
-  }
-  for (RackIndex rack = 0; rack < trays.size(); ++rack) {
-    if (rig.has_agents || trays[rack] == rig.site.platform_of(rack).hosts) silent_caps.watch(rack);
+  for (RackIndex rack = 0; rack < rig.site.racks.size(); ++rack) {
+    if (rig.has_agents || rig.trays[rack] == rig.site.platform_of(rack).hosts) silent_caps.watch(rack);
   }
 }
+
+class Resting : public wire::Driver {
+ public:
+  Resting(wire::DriverPtr driver, const std::function<bool()>& may_work)
+      : driver_(std::move(driver)), may_work_(may_work) {}
+
+  wire::Task<> poll() override {
+    if (may_work_()) co_await driver_->poll();
+  }
+
+ private:
+  wire::DriverPtr driver_;
+  const std::function<bool()>& may_work_;
+};
 
 bool is_same(const Limit& a, const Limit& b) {
   return a.id == b.id && a.device == b.device && a.power == b.power && a.from == b.from &&
@@ -117,19 +129,27 @@ Equipment::Equipment(const config::SiteFile& file, Options options)
     : state_(std::make_unique<State>(file.site, std::move(options))) {
   allow_many_sockets();
   Rig& rig = state_->rig;
-  const std::string& path = state_->options.site_path;
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  const Options& own = state_->options;
+  const std::string folder = own.site_path.substr(0, own.site_path.rfind('/') + 1);
+  const Parts parts{file};
+  const Entry::Filter is_ours = [&](Target target) {
+    return own.runner == Runner::lone_daemon || parts.top_of(file.site, target) == own.part;
+  };
   const auto add_all = [&](const std::string& role, void (*add)(Rig&, const Entry&)) {
     const auto section = file.section(role + "s");
     if (!section) return;
-    for (const json::Node& node : section->items()) add(rig, Entry{node, file, role, folder});
+    for (const json::Node& node : section->items()) add(rig, Entry{node, file, role, folder, is_ours});
   };
   add_all("sensor", add_sensor);
   add_all("actuator", add_actuator);
-  add_all("signal", add_signal);
   rig.channels.total_racks();
-  watch_commanded_racks(rig, state_->silent_caps);
+  // A collector that has died is silent too, so it is the daemon that looks out for silence.
+  if (own.runner != Runner::collector) {
+    add_all("signal", add_signal);
+    watch_commanded_racks(rig, state_->silent_caps);
+  }
   for (Mounted& mounted : rig.drivers) {
+    if (own.may_work) mounted.driver = std::make_unique<Resting>(std::move(mounted.driver), own.may_work);
     mounted.poller = std::make_unique<wire::Poller>(
         *mounted.loop, *mounted.driver, mounted.interval,
         [state = state_.get(), &mounted](const std::string& error) { state->report(mounted, error); });
@@ -196,6 +216,14 @@ void Equipment::apply(const Commands& commands) {
   }
 }
 
+void Equipment::forget_orders() {
+  state_->commanding = false;
+  for (Mounted& mounted : state_->rig.drivers) {
+    if (mounted.gpus) mounted.gpus->order(std::nullopt);
+    if (mounted.store) mounted.store->order(std::nullopt);
+  }
+}
+
 std::vector<DriverHealth> Equipment::health() const {
   const Time now = wire::monotonic_now();
   const std::vector<StoreIndex> reversed = state_->rig.channels.reversed_stores();
@@ -209,15 +237,10 @@ std::vector<DriverHealth> Equipment::health() const {
   return all;
 }
 
-bool Equipment::has_actuators() const {
-  return state_->rig.has_agents || std::ranges::any_of(state_->rig.drivers, [](const Mounted& mounted) {
-           return mounted.gpus || mounted.store;
-         });
-}
+bool Equipment::has_actuators() const { return state_->rig.has_actuators; }
 
 bool Equipment::caps_outlive_us() const {
-  return std::ranges::any_of(state_->rig.drivers,
-                             [](const Mounted& mounted) { return mounted.gpus != nullptr; });
+  return std::ranges::any_of(state_->rig.trays, [](int trays) { return trays > 0; });
 }
 
 }  // namespace dimmer::equipment

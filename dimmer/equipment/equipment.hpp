@@ -33,10 +33,21 @@ struct DriverHealth {
   bool ok() const { return polls > 0 && error.empty(); }
 };
 
+/// Whose drivers these are.
+enum class Runner {
+  lone_daemon,             ///< all of them
+  one_of_several_daemons,  ///< the signals, and those of whatever is in no collector's part
+  collector,               ///< those of one part
+};
+
 struct Options {
   std::string site_path;  ///< files that the site file names are looked for beside it
   /// Told, from any thread, when a driver starts to fail and when it recovers.
   std::function<void(const std::string& line)> log;
+  Runner runner = Runner::lone_daemon;
+  std::optional<DeviceIndex> part;  ///< a collector's
+  /// Optional. Asked, from any thread, before each round: the drivers rest while it is false.
+  std::function<bool()> may_work;
 };
 
 /// The drivers run on threads of their own, and no call here waits for a device. Use `collect` and `apply`
@@ -61,10 +72,13 @@ class Equipment {
   /// Nothing is ever written to a device but for this call, so shadow mode does not make it. `valid_for`
   /// after the last one, caps fall back to the lower of the cap in force and the safe cap.
   void apply(const Commands& commands);
+  /// The drivers go back to only reading, and caps stay as they are.
+  void forget_orders();
 
   std::vector<DriverHealth> health() const;
 
-  /// Whether the site lists any, agents included: it is then in shadow mode until its file says "live".
+  // These two speak of the whole site, whoever runs its drivers.
+  /// Whether it lists any, agents included: it is then in shadow mode until its file says "live".
   bool has_actuators() const;
   /// Whether some caps would stay as they are if this process died, so that lending must default to off.
   bool caps_outlive_us() const;

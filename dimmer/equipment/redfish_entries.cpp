@@ -107,6 +107,7 @@ void add_tray_actuator(Rig& rig, const Entry& entry) {
   settings.read_back_every =
       entry.duration("read_back", std::min(settings.read_back_every, rig.site.control.stale_after / 2));
   config::read_optional(entry.node(), "own_limit", settings.own_limit, 1_W, 100_kW);
+  for (const Placement& host : entry.targets({Scope::host})) ++rig.trays[rig.site.rack_of(host.target.index)];
   for (Placement& host : entry.placements({Scope::host})) {
     rig.claim(entry, host);
     Shared<Session>& bmc = bmc_of(rig, entry, host);

@@ -66,7 +66,11 @@ class Rig {
   std::map<std::string, Shared<wire::modbus::Link>> links;
   std::map<std::string, Shared<wire::redfish::Session>> bmcs;
   std::deque<Mounted> drivers;
+
+  // Of the whole site, whoever runs the drivers.
+  bool has_actuators = false;
   bool has_agents = false;
+  std::vector<int> trays = std::vector<int>(site.racks.size());  ///< by rack: hosts capped through their BMC
 
  private:
   wire::Loop* shared_loop_ = nullptr;

@@ -56,13 +56,15 @@ void add_prometheus_sensor(Rig& rig, const Entry& entry) {
                    meaning_keys,
                    {"address", "ca_file", "token_file", "token_env", "query", "label", "series"}});
   const json::Node& node = entry.node();
-  const std::vector<Placement> targets = entry.targets(any_scope);
+  const std::vector<Placement> all = entry.targets(any_scope);
+  if (all.size() > 1) node.required("label");
+  const std::vector<Placement> targets = entry.ours(all);
+  if (targets.empty()) return;
   const Meaning meaning = entry.meaning(targets.front().target.scope);
   sensors::Query query{.text = node.required("query").string(),
                        .label = entry.text("label"),
                        .highest = meaning.measure == Measure::gpu_cap,
                        .look_back = rig.site.control.stale_after};
-  if (targets.size() > 1) node.required("label");
   const auto series = node.optional("series");
   for (const Placement& subject : targets) {
     const long count =
@@ -85,7 +87,7 @@ void add_program_sensor(Rig& rig, const Entry& entry) {
   }
   // Starting a program holds its thread up for a moment, so other drivers do not share it.
   wire::Loop& loop = rig.own_loop();
-  for (Placement& placement : entry.targets(any_scope)) {
+  for (Placement& placement : entry.ours(entry.targets(any_scope))) {
     sensors::Program program{.after = entry.text("after"), .timeout = entry.duration("timeout", 5_s)};
     for (const json::Node& argument : command.items())
       program.arguments.push_back(with_id(argument.string(), placement.id));

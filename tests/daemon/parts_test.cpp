@@ -16,7 +16,7 @@ std::shared_ptr<const Setup> small_setup() {
   const std::string text = test::small_site(
       "200 kW",
       R"(, "storage": [{"id": "b", "kind": "bess", "parent": "site", "power": "1 MW", "energy": "1 MWh"}])");
-  return prepare_site(config::read_site_file(json::Document::parse(text, "site").root()), "", "dimmer").setup;
+  return prepare_site(config::read_site_file(json::Document::parse(text, "site").root()), {}, "dimmer").setup;
 }
 
 TEST_CASE("Telemetry is dated by its ages, and what is missing or older changes nothing") {

@@ -1,0 +1,66 @@
+#include "dimmer/api/listening.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include "model/error.hpp"
+#include "wire/http/url.hpp"
+
+namespace dimmer::api {
+namespace {
+
+constexpr rlim_t max_connections = 16'384;
+
+/// Clients may take a quarter of the descriptors, and as many again while being refused. The rest are the
+/// drivers' and the database's.
+std::size_t affordable_connections() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+  getrlimit(RLIMIT_NOFILE, &files);
+  return std::min(max_connections, files.rlim_cur / 4);
+}
+
+}  // namespace
+
+wire::http::Listener listener_for(const ListenOptions& options) {
+  const std::string& text = options.address;
+  const std::size_t colon = text.rfind(':');
+  const char* const last = text.data() + text.size();
+  wire::http::Listener listener{.address = text.substr(0, colon)};
+  const auto port = std::from_chars(text.data() + (colon + 1), last, listener.port);
+  if (colon == std::string::npos || colon == 0 || port.ec != std::errc{} || port.ptr != last) {
+    throw InputError{
+        fmt::format("--listen: {} is not an address and a port, like {}", quote(text), default_address)};
+  }
+  std::erase_if(listener.address, [](char c) { return c == '[' || c == ']'; });
+  if (options.tls_certificate.has_value() != options.tls_key.has_value()) {
+    throw InputError{"--tls-cert and --tls-key go together"};
+  }
+  if (options.tls_key) listener.tls = {*options.tls_certificate, *options.tls_key};
+  if (!listener.tls && !options.allow_plaintext && !wire::http::is_loopback(listener.address)) {
+    throw InputError{
+        fmt::format("--listen: {} is not a loopback address, so tokens would cross the network in the "
+                    "clear; give --tls-cert and --tls-key, or else --allow-plaintext",
+                    quote(listener.address))};
+  }
+  listener.limits.connections = affordable_connections();
+  return listener;
+}
+
+void add_listen_options(cli::Command& command, ListenOptions& options, const std::string& help) {
+  command.option({"--listen", "ADDRESS:PORT", help + "; port 0 takes any"}, options.address);
+  command.option({"--tls-cert", "FILE", "a PEM certificate chain, to serve HTTPS"}, options.tls_certificate);
+  command.option({"--tls-key", "FILE", "its PEM private key"}, options.tls_key);
+  command.flag("--allow-plaintext", options.allow_plaintext, "listen beyond loopback without TLS");
+}
+
+std::string url_of(const wire::http::Listener& listener, std::uint16_t port) {
+  return wire::http::Url{listener.tls.has_value(), listener.address, port}.origin();
+}
+
+}  // namespace dimmer::api

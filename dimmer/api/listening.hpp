@@ -1,0 +1,27 @@
+// Where a daemon or a collector takes requests.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dimmer/cli/command.hpp"
+#include "wire/http/server.hpp"
+
+namespace dimmer::api {
+
+inline constexpr const char* default_address = "127.0.0.1:8470";
+
+struct ListenOptions {
+  std::string address;
+  std::optional<std::string> tls_certificate;
+  std::optional<std::string> tls_key;
+  bool allow_plaintext = false;
+};
+
+void add_listen_options(cli::Command& command, ListenOptions& options, const std::string& help);
+
+/// Without its handlers. Throws InputError.
+wire::http::Listener listener_for(const ListenOptions& options);
+std::string url_of(const wire::http::Listener& listener, std::uint16_t port);
+
+}  // namespace dimmer::api

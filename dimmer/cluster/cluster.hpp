@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+
+#include "dimmer/cluster/bus.hpp"
+#include "dimmer/cluster/lease.hpp"
+#include "dimmer/cluster/roll.hpp"
+#include "dimmer/daemon/worker.hpp"
+
+namespace dimmer::cluster {
+
+struct ClusterOptions {
+  BusOptions bus;
+  std::optional<int> replicas;
+  bool reseed = false;
+};
+
+/// A daemon's peers, over NATS. A Member makes the daemon one of them.
+class Cluster final : public daemon::Peers {
+ public:
+  /// Throws InputError. It does not wait for NATS.
+  Cluster(const ClusterOptions& options, const std::string& site_name);
+
+  bool leads() const override { return in_office_ && lease_.is_held(); }
+  std::optional<std::string> leader() const override;
+  daemon::PeersView view(const daemon::Setup& setup) const override;
+  void replicate(store::Batch& batch) override;
+  void announce(std::shared_ptr<const daemon::Step> step, const Snapshot& readings) override;
+  void pass_on(std::string push) override;
+
+ private:
+  friend class Member;
+
+  void send(const daemon::Step& step, Snapshot readings);
+
+  const bool reseed_;
+  const Subjects subjects_;
+  const wire::nats::Connection connection_;
+  Lease lease_;
+  Roll roll_;
+  std::atomic<bool> in_office_ = false;  ///< the daemon has been made ready to lead
+  wire::Latest<std::string> url_;
+  wire::Latest<std::string> trouble_;
+
+  // The sender's own: the readings that the standbys have.
+  std::shared_ptr<const daemon::Setup> shared_setup_;
+  Snapshot shared_;
+  daemon::Worker sender_;
+  daemon::Worker messenger_;
+};
+
+}  // namespace dimmer::cluster

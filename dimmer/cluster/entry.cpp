@@ -1,0 +1,86 @@
+#include "dimmer/cluster/entry.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "dimmer/daemon/json_writer.hpp"
+#include "model/error.hpp"
+
+namespace dimmer::cluster {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr long format_version = 1;
+constexpr auto kind_names = std::to_array<std::string_view>({"change", "whole", "resignation"});
+
+constexpr std::array history_columns{&store::HistoryRow::grid,     &store::HistoryRow::grid_min,
+                                     &store::HistoryRow::grid_max, &store::HistoryRow::storage,
+                                     &store::HistoryRow::limit,    &store::HistoryRow::gpu_cap};
+
+store::Batch batch_in(const Json& entry) {
+  store::Batch batch;
+  for (const Json& row : entry.at("records")) {
+    store::Record& record =
+        batch.records.emplace_back(row.at(0).get<std::string>(), row.at(1).get<std::string>());
+    if (!row.at(2).is_null()) record.body = row.at(2).get<std::string>();
+  }
+  for (const Json& row : entry.at("logs")) {
+    batch.entries.push_back({row.at(0).get<std::string>(), row.at(1).get<std::string>()});
+  }
+  for (const Json& row : entry.at("history")) {
+    store::HistoryRow& totals = batch.history.emplace_back(Time{row.at(0).get<double>()});
+    for (std::size_t column = 0; column < history_columns.size(); ++column) {
+      const Json& cell = row.at(column + 1);
+      if (!cell.is_null()) totals.*history_columns[column] = Watts{cell.get<double>()};
+    }
+  }
+  return batch;
+}
+
+}  // namespace
+
+std::string encode(const Entry& entry) {
+  daemon::JsonWriter out;
+  out.object()
+      .field("version", format_version)
+      .field("kind", kind_names[static_cast<std::size_t>(entry.kind)]);
+  out.field("epoch", entry.stamp.epoch).field("number", entry.stamp.number);
+  out.field("holder", entry.holder).field("url", entry.url).array("records");
+  for (const auto& [kind, id, body] : entry.batch.records)
+    out.array().value(kind).value(id).value(body).end();
+  out.end().array("logs");
+  for (const store::LogEntry& line : entry.batch.entries) out.array().value(line.book).value(line.body).end();
+  out.end().array("history");
+  for (const store::HistoryRow& totals : entry.batch.history) {
+    out.array().value(totals.at);
+    for (const auto column : history_columns) out.value(totals.*column);
+    out.end();
+  }
+  return out.finish();
+}
+
+std::optional<Entry> decode(const std::string& text) {
+  try {
+    const Json entry = Json::parse(text);
+    if (const long version = entry.at("version").get<long>(); version > format_version) {
+      throw InputError{
+          fmt::format("a newer release wrote the shared log (version {}; this one reads up to {})", version,
+                      format_version)};
+    }
+    const auto* const kind = std::ranges::find(kind_names, entry.at("kind").get<std::string>());
+    if (kind == kind_names.end()) return std::nullopt;
+    return Entry{static_cast<Entry::Kind>(kind - kind_names.begin()),
+                 {entry.at("epoch").get<long>(), entry.at("number").get<long>()},
+                 entry.at("holder").get<std::string>(),
+                 entry.at("url").get<std::string>(),
+                 batch_in(entry)};
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace dimmer::cluster

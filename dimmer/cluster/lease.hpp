@@ -1,0 +1,65 @@
+// Who leads: the daemon that last wrote to the shared log, for as long as it goes on writing.
+//
+// The leader counts its lease from before an entry was sent, and a standby from after it was read and for
+// longer, so the two never overlap. Each uses its own monotonic clock. If that fails, as when a virtual
+// machine is frozen, the log still takes only one writer and collectors only the newest epoch.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+
+#include "dimmer/cluster/mirror.hpp"
+
+namespace dimmer::cluster {
+
+/// Safe on any thread. The const calls never wait; the others throw wire::nats::Fault.
+class Lease {
+ public:
+  static constexpr Seconds renew_every = 500_ms;
+  static constexpr Seconds held_for = 2500_ms;
+  static constexpr Seconds free_after = 3_s;
+
+  Lease(const wire::nats::Connection& connection, wire::nats::StreamOptions stream);
+  /// Before anything but the const calls. `url` is this daemon's.
+  void open(Mirror mirror, std::string url);
+
+  bool is_held() const;
+  /// The URL of another daemon that holds it.
+  std::optional<std::string> holder() const;
+  /// Since any daemon was last known to hold it.
+  Seconds vacant_for() const;
+
+  // Of a standby.
+  daemon::Update follow();
+  /// After `follow`: the new epoch, if the lease was free.
+  std::optional<long> claim();
+
+  // Of the leader. After a Fault it no longer holds the lease.
+  void replicate(store::Batch& batch);
+  void renew();
+  void resign();
+
+ private:
+  struct Sighting {
+    std::optional<std::string> url;
+    Seconds at;            ///< in uptime
+    bool is_free = false;  ///< it was given up, or is this daemon's own
+    bool is_blank = true;  ///< the log has no entry
+  };
+
+  void write(Entry::Kind kind, Stamp stamp, store::Batch batch);
+  void write_next(Entry::Kind kind, store::Batch batch);
+  Seconds wait_before_claiming(const Sighting& sighting) const;
+
+  const std::string holder_id_;
+  std::atomic<Seconds> held_until_ = -Seconds::unbounded();
+  std::atomic<Seconds> last_led_;
+  wire::Latest<Sighting> sighting_;
+
+  std::mutex mutex_;  ///< guards all below
+  SharedLog log_;
+  Mirror mirror_;
+  std::string url_;
+};
+
+}  // namespace dimmer::cluster

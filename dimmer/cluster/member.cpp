@@ -1,0 +1,175 @@
+#include "dimmer/cluster/member.hpp"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "dimmer/daemon/log.hpp"
+#include "wire/rest.hpp"
+
+namespace dimmer::cluster {
+namespace {
+
+using daemon::uptime;
+using wire::nats::Fault;
+using wire::nats::Message;
+
+constexpr Seconds look_every = 50_ms;
+constexpr Seconds greet_every = 500_ms;
+
+/// The same at every start, and different for two daemons on one machine.
+std::string name_of(const daemon::Daemon& daemon) {
+  const std::string host = host_name();
+  const std::string folder = std::filesystem::weakly_canonical(daemon.folder().database_path());
+  return fmt::format("{}-{}", host.substr(0, host.find('.')), daemon::hash_of(host + folder).substr(0, 6));
+}
+
+daemon::Telemetry readings_in(const Message& message, const daemon::Setup& setup) {
+  // Machines take up a new site file one by one, and meanwhile know of different racks.
+  daemon::Telemetry telemetry = parse_telemetry(message.body, setup, daemon::Strangers::skip);
+  telemetry.lists_all_hosts = true;
+  return telemetry;
+}
+
+}  // namespace
+
+Member::Member(Cluster& cluster, daemon::Daemon& daemon, std::string url)
+    : cluster_(cluster), daemon_(daemon), name_(name_of(daemon)) {
+  const Subjects& subjects = cluster.subjects_;
+  cluster.url_.set(url);
+  cluster.lease_.open({daemon.stored_records(), subjects.name(), cluster.reseed_}, std::move(url));
+  listen(subjects.greetings(), &Member::take_greeting);
+  listen(subjects.readings(), &Member::take_collected);
+  listen(subjects.leaders_readings(), &Member::take_leaders_readings);
+  listen(subjects.pushes(), &Member::take_push);
+  listen(subjects.health(), &Member::take_health);
+  listen(subjects.token_checks(), &Member::check_token);
+  thread_ = std::jthread{[this](const std::stop_token& stop) { run(stop); }};
+}
+
+Member::~Member() {
+  thread_ = {};
+  try {
+    if (cluster_.in_office_.exchange(false)) cluster_.lease_.resign();
+  } catch (const Fault&) {
+    // The lease lapses by itself.
+  }
+  for (wire::nats::Subscription& subscription : subscriptions_) subscription.cancel();
+}
+
+void Member::run(const std::stop_token& stop) {
+  do {
+    std::string trouble;
+    try {
+      greet();
+      cluster_.in_office_ ? stay_in_office() : stand_by();
+    } catch (const std::exception& error) {
+      trouble = error.what();
+    }
+    const bool changed =
+        cluster_.trouble_.update([&](std::string& last) { return std::exchange(last, trouble) != trouble; });
+    // The connection speaks for itself.
+    if (changed && !trouble.empty() && cluster_.connection_.trouble().empty())
+      daemon::log_warning("NATS: " + trouble);
+  } while (wire::rest(stop, look_every));
+}
+
+void Member::stay_in_office() {
+  if (cluster_.lease_.is_held()) {
+    // A daemon whose loop has hung lets its lease lapse.
+    if (daemon_.keeps_time()) cluster_.lease_.renew();
+    return;
+  }
+  cluster_.in_office_ = false;
+  daemon::log_warning("the lease has lapsed, so this daemon stands by");
+  daemon_.stand_by();
+}
+
+void Member::stand_by() {
+  daemon::Update update = cluster_.lease_.follow();
+  // After that much work the log may have moved on, and a claim is better not made than refused.
+  if (!update.batch.empty()) return daemon_.follow(std::move(update));
+  if (!daemon_.keeps_time()) return;
+  if (const std::optional<long> epoch = cluster_.lease_.claim()) {
+    daemon_.lead(*epoch, [this] { cluster_.in_office_ = true; });
+    greeted_at_ = {};
+  }
+}
+
+void Member::greet() {
+  if (uptime() - greeted_at_ < greet_every || !cluster_.connection_.trouble().empty()) return;
+  greeted_at_ = uptime();
+  const Greeting greeting{name_, cluster_.url_.get(), daemon_.inspect([](const daemon::State& state) {
+                            return state.ledger.tokens.all().at(std::string{daemon::admin_name}).hash;
+                          })};
+  accept_admin_token(greeting);
+  cluster_.connection_.publish(cluster_.subjects_.greetings(), write_greeting(greeting));
+}
+
+void Member::listen(const std::string& subject, void (Member::*take)(const Message&)) {
+  constexpr Seconds complain_every = 1_min;
+  subscriptions_.emplace_back(
+      cluster_.connection_, subject, [this, take, quiet_until = 0_s](const Message& message) mutable {
+        try {
+          (this->*take)(message);
+        } catch (const std::exception& error) {
+          if (uptime() < quiet_until) return;
+          quiet_until = uptime() + complain_every;
+          daemon::log_warning(fmt::format("a message on {} was dropped: {}", message.subject, error.what()));
+        }
+      });
+}
+
+void Member::take_greeting(const Message& message) {
+  const Greeting greeting = read_greeting(message.body);
+  cluster_.roll_.note(greeting);
+  accept_admin_token(greeting);
+}
+
+/// A client that is referred to the leader, or goes on after a takeover, brings the token that it has.
+void Member::accept_admin_token(const Greeting& greeting) {
+  if (!cluster_.leads()) return;
+  const std::string name = fmt::format("{}@{}", daemon::admin_name, greeting.name);
+  const bool known = daemon_.inspect([&](const daemon::State& state) {
+    const auto token = state.ledger.tokens.all().find(name);
+    return token != state.ledger.tokens.all().end() && token->second.hash == greeting.admin_hash;
+  });
+  if (known) return;
+  daemon_.edit(daemon::own_name,
+               [name, hash = greeting.admin_hash, &events = daemon_.events()](daemon::Edit& edit) {
+                 edit.audit("token.create", name, daemon::admin_name);
+                 edit.set_token(name, daemon::Token{name, daemon::Role::admin, hash, edit.now()});
+                 events.dismiss_holders_of(name);
+               });
+}
+
+void Member::take_collected(const Message& message) {
+  const auto setup = daemon_.setup();
+  daemon_.push(readings_in(message, *setup), setup);
+}
+
+void Member::take_leaders_readings(const Message& message) {
+  const auto setup = daemon_.setup();
+  daemon_.overhear(readings_in(message, *setup), setup);
+}
+
+void Member::take_push(const Message& message) {
+  const auto setup = daemon_.setup();
+  daemon_.push(parse_telemetry(message.body, *setup, daemon::Strangers::skip), setup);
+}
+
+void Member::take_health(const Message& message) {
+  cluster_.roll_.note_health(message.body, *daemon_.setup());
+}
+
+/// Given a token's hash, the leader answers with its role, or with nothing.
+void Member::check_token(const Message& message) {
+  if (!cluster_.leads() || message.reply_to.empty()) return;
+  const std::string_view role = daemon_.inspect([&](const daemon::State& state) {
+    const daemon::Token* const token = state.ledger.tokens.with_hash(message.body);
+    return token != nullptr ? daemon::name_of(token->role) : "";
+  });
+  cluster_.connection_.reply(message, role);
+}
+
+}  // namespace dimmer::cluster

@@ -1,0 +1,117 @@
+#include "dimmer/cluster/roll.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "dimmer/config/values.hpp"
+#include "dimmer/daemon/clock.hpp"
+
+namespace dimmer::cluster {
+namespace {
+
+using daemon::uptime;
+
+constexpr long most_examples = 100;
+constexpr long most_count = std::numeric_limits<int>::max();
+constexpr Seconds daemon_gone_after = 5_s;
+
+json::Node parse(const std::string& text, const char* what) {
+  return json::Document::parse(text, what, json::Syntax::strict).root();
+}
+
+equipment::DriverHealth read_driver(const json::Node& node) {
+  const auto text = [&](std::string_view key) { return node.required(key).string(); };
+  const std::optional<json::Node> age = node.optional("age_s");
+  return {.role = text("role"),
+          .kind = text("kind"),
+          .subject = text("subject"),
+          .address = text("address"),
+          .error = text("error"),
+          .age = age ? std::optional{Seconds{age->number()}} : std::nullopt,
+          .polls = node.required("polls").integer(0, most_count),
+          .failures = node.required("failures").integer(0, most_count)};
+}
+
+}  // namespace
+
+std::string write_greeting(const Greeting& greeting) {
+  daemon::JsonWriter out;
+  out.object()
+      .field("name", greeting.name)
+      .field("url", greeting.url)
+      .field("admin_sha256", greeting.admin_hash);
+  return out.finish();
+}
+
+Greeting read_greeting(const std::string& text) {
+  const json::Node root = parse(text, "a daemon's greeting");
+  return {config::read_name(root.required("name")), root.required("url").string(),
+          root.required("admin_sha256").string()};
+}
+
+std::string write_health(const std::string& part, const std::vector<equipment::DriverHealth>& drivers) {
+  daemon::JsonWriter out;
+  out.object().field("part", part).field("drivers", drivers.size()).array("examples");
+  long failing = 0;
+  for (const equipment::DriverHealth& driver : drivers) {
+    if (driver.error.empty() || ++failing > most_examples) continue;
+    out.object().field("role", driver.role).field("kind", driver.kind).field("subject", driver.subject);
+    out.field("address", driver.address).field("error", driver.error).field("age_s", driver.age);
+    out.field("polls", driver.polls).field("failures", driver.failures).end();
+  }
+  return out.end().field("failing", failing).finish();
+}
+
+Roll::Roll() : began_(uptime()) {}
+
+void Roll::note(const Greeting& greeting) {
+  const std::lock_guard lock{mutex_};
+  std::erase_if(daemons_, [](const auto& entry) { return uptime() - entry.second.age > daemon_gone_after; });
+  daemons_[greeting.name] = {greeting.name, greeting.url, uptime()};
+}
+
+void Roll::note_health(const std::string& text, const daemon::Setup& setup) {
+  const json::Node root = parse(text, "a collector's health");
+  daemon::CollectorHealth health{.part = root.required("part").string(),
+                                 .age = uptime(),
+                                 .drivers = root.required("drivers").integer(0, most_count),
+                                 .failing = root.required("failing").integer(0, most_count)};
+  if (std::ranges::count(setup.parts.tops(), setup.names.devices.find(health.part)) == 0) {
+    throw InputError{"a collector runs " + quote(health.part) +
+                     R"(, which this site file's "collectors" lacks)"};
+  }
+  for (const json::Node& driver : root.required("examples").items()) {
+    if (std::ssize(health.examples) < most_examples) health.examples.push_back(read_driver(driver));
+  }
+  const std::lock_guard lock{mutex_};
+  collectors_[health.part] = health;
+}
+
+std::vector<daemon::OtherDaemon> Roll::daemons() const {
+  const std::lock_guard lock{mutex_};
+  std::vector<daemon::OtherDaemon> heard;
+  for (auto [name, other] : daemons_) {
+    other.age = uptime() - other.age;
+    if (other.age <= daemon_gone_after) heard.push_back(std::move(other));
+  }
+  return heard;
+}
+
+std::vector<daemon::CollectorHealth> Roll::collectors(const daemon::Setup& setup) const {
+  const Seconds patience = 3 * setup.site.control.period + 2_s;
+  const std::lock_guard lock{mutex_};
+  std::vector<daemon::CollectorHealth> all;
+  for (const DeviceIndex top : setup.parts.tops()) {
+    const std::string& part = setup.site.devices[top].id;
+    const auto heard = collectors_.find(part);
+    daemon::CollectorHealth health =
+        heard != collectors_.end() ? heard->second : daemon::CollectorHealth{part, began_};
+    health.age = uptime() - health.age;
+    health.silent = health.age > patience;
+    if (health.silent) health.examples.clear();
+    all.push_back(std::move(health));
+  }
+  return all;
+}
+
+}  // namespace dimmer::cluster

@@ -1,0 +1,60 @@
+#include "dimmer/collector/agent_routes.hpp"
+
+#include "dimmer/api/call.hpp"
+#include "dimmer/api/request_head.hpp"
+
+namespace dimmer::collector {
+namespace {
+
+using api::problem;
+using wire::http::Request;
+using wire::http::Response;
+
+Response answer(Collector& collector, const Request& request, const std::optional<std::string>& role) {
+  if (!role) return problem(503, "no leader can be asked about this token; ask again");
+  if (role->empty()) return problem(401, "this token is unknown or was revoked");
+  const std::string_view path = api::path_of(request);
+  if (request.method == "GET" && path == "/v1/commands") {
+    const auto query = api::query_of(request, {"host"});
+    return api::json_response(
+        collector.commands(query.empty() ? std::nullopt : std::optional{query.at("host")}));
+  }
+  if (request.method != "POST" || path != "/v1/telemetry") {
+    return problem(404,
+                   "a collector has only POST /v1/telemetry and GET /v1/commands; the rest is the daemon's");
+  }
+  if (role != name_of(daemon::Role::telemetry) && role != name_of(daemon::Role::admin)) {
+    return problem(403, "the role " + *role + " may not POST /v1/telemetry");
+  }
+  api::query_of(request, {});
+  return api::json_response(
+      api::JsonWriter{}.object().field("accepted", collector.push(request.body)).finish());
+}
+
+void guarded(const wire::http::Reply& reply, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    reply(api::problem_for(std::current_exception()));
+  }
+}
+
+}  // namespace
+
+void serve_agents(wire::http::Listener& listener, Collector& collector, TokenCache& tokens) {
+  // A body is read before its sender is known, and an agent's is a hundred bytes.
+  listener.limits.body = std::size_t{64} << 10;
+  listener.refusal = problem;
+  listener.handler = [&collector, &tokens](Request request, const wire::http::Reply& reply) {
+    if (api::path_of(request) == "/healthz") return reply(api::json_response(R"({"status":"ok"})"));
+    guarded(reply, [&] {
+      const std::string hash = api::bearer_hash(request);
+      tokens.check(hash,
+                   [&collector, reply, asked = std::move(request)](const std::optional<std::string>& role) {
+                     guarded(reply, [&] { reply(answer(collector, asked, role)); });
+                   });
+    });
+  };
+}
+
+}  // namespace dimmer::collector

@@ -1,0 +1,205 @@
+#include "dimmer/collector/collector.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "dimmer/cluster/readings.hpp"
+#include "dimmer/cluster/roll.hpp"
+#include "dimmer/collector/folding.hpp"
+#include "dimmer/daemon/log.hpp"
+#include "dimmer/daemon/refusal.hpp"
+#include "model/quantity_text.hpp"
+#include "wire/rest.hpp"
+
+namespace dimmer::collector {
+namespace {
+
+using daemon::uptime;
+using equipment::Scope;
+
+/// A report leaves this far into the leader's period, so that it comes just before the next step.
+constexpr double report_phase = 0.75;
+/// Of a period: how often the clock is looked at.
+constexpr double tick = 0.02;
+/// After this many periods without the leader, agents are left to count down the commands that they have.
+constexpr double periods_of_silence = 3;
+
+void check_within(const daemon::Setup& setup, DeviceIndex top, equipment::Target target,
+                  const std::string& id) {
+  if (setup.parts.top_of(setup.site, target) == top) return;
+  throw InputError{
+      fmt::format("{} is not in this collector's part, {}", quote(id), quote(setup.site.devices[top].id))};
+}
+
+}  // namespace
+
+DeviceIndex top_of_part(const Names& names, const equipment::Parts& parts, const std::string& part) {
+  const DeviceIndex top = names.devices.at(part);
+  if (std::ranges::count(parts.tops(), top) != 0) return top;
+  throw InputError{
+      fmt::format(R"(the site file must list {0} among its parts, so that the daemons leave its )"
+                  R"(drivers alone: "collectors": [{0}])",
+                  quote(part))};
+}
+
+Collector::Running::Running(daemon::LoadedSite loaded, const std::string& part)
+    : site(std::move(loaded)),
+      top(top_of_part(site.setup->names, site.setup->parts, part)),
+      latest(site.setup->site),
+      reported(site.setup->site) {}
+
+Collector::Collector(daemon::LoadedSite site, const std::string& part,
+                     const wire::nats::Connection& connection, const cluster::Subjects& subjects,
+                     Memory* memory)
+    : part_(part),
+      connection_(connection),
+      subjects_(subjects),
+      memory_(memory),
+      running_(std::move(site), part) {
+  recall(running_);
+  running_.site.drivers->start();
+  subscription_.emplace(connection, subjects.commands(part),
+                        [this](const wire::nats::Message& message) { obey(message.body); });
+  timekeeper_ = std::jthread{[this](const std::stop_token& stop) { keep_time(stop); }};
+}
+
+void Collector::recall(Running& running) {
+  if (memory_ != nullptr) running.orders = memory_->recall(running.site.setup, part_);
+  if (!running.orders) running.orders = orders_of_site(running.site.setup);
+}
+
+void Collector::reload(daemon::LoadedSite site) {
+  std::optional<Running> other{std::in_place, std::move(site), part_};
+  {
+    const std::lock_guard lock{mutex_};
+    recall(*other);
+    other->latest = carry_readings(running_.latest, running_.site.setup->site, *other->site.setup);
+    std::swap(running_, *other);
+    standing_ = Standing::waiting;
+  }
+  // A BMC has few sessions to spare, so the old drivers go first.
+  other.reset();
+  const std::lock_guard lock{mutex_};
+  running_.site.drivers->start();
+}
+
+bool Collector::keeps_time() const { return uptime() - last_beat_.load() < 10_s; }
+
+void Collector::obey(const std::string& text) {
+  const std::lock_guard lock{mutex_};
+  Orders orders;
+  try {
+    orders = read_orders(text, running_.site.setup);
+  } catch (const InputError& error) {
+    return complain(error.what());
+  }
+  const Commands& commands = orders->commands;
+  if (fence_.is_deposed(orders->epoch, commands.at)) {
+    return complain(
+        fmt::format("they are of epoch {}, and the leader's is {}", orders->epoch, fence_.epoch()));
+  }
+  const bool new_leader = orders->epoch != fence_.epoch();
+  if (!fence_.admits(orders->epoch, commands.at, commands.valid_for)) return;
+  orders->shadow ? running_.site.drivers->forget_orders() : running_.site.drivers->apply(commands);
+
+  running_.orders = orders;
+  heard_at_ = uptime();
+  const Seconds period = running_.site.setup->site.control.period;
+  report_due_ = std::min(heard_at_, reported_at_ + period) + report_phase * period;
+  const Standing standing = orders->shadow ? Standing::shadow : Standing::commanded;
+  if (std::exchange(standing_, standing) != standing || new_leader) {
+    daemon::log_info(fmt::format("following the leader of epoch {}{}", orders->epoch,
+                                 orders->shadow ? ", in shadow mode" : ""));
+  }
+  if (memory_ != nullptr) memory_->keep(orders, part_, text);
+}
+
+void Collector::complain(const std::string& cause) {
+  if (uptime() < quiet_until_) return;
+  quiet_until_ = uptime() + 1_min;
+  daemon::log_warning("commands were ignored: " + cause);
+}
+
+void Collector::keep_time(const std::stop_token& stop) {
+  for (Seconds period = 0_s; wire::rest(stop, std::min(tick * period, 1_s));) {
+    std::optional<Report> report;
+    {
+      const std::lock_guard lock{mutex_};
+      period = running_.site.setup->site.control.period;
+      watch_leader();
+      if (uptime() >= report_due_) report = write_report();
+    }
+    last_beat_ = uptime();
+    if (!report) continue;
+    try {
+      connection_.publish(subjects_.readings(part_), report->readings);
+      connection_.publish(subjects_.health(part_), report->health);
+    } catch (const wire::nats::Fault&) {
+      // The connection logs its own troubles, and readings are never sent late.
+    }
+  }
+}
+
+Collector::Report Collector::write_report() {
+  const Site& site = running_.site.setup->site;
+  reported_at_ = uptime();
+  report_due_ = reported_at_ + site.control.period;
+  const Time now = clock_.now();
+  const Snapshot& latest = running_.latest;
+  running_.site.drivers->collect(running_.latest, now);
+  Snapshot folded;
+  folded.devices = latest.devices;
+  folded.stores = latest.stores;
+  for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
+    folded.racks.push_back(fold(site, rack, latest.racks[rack], running_.orders->commands.racks[rack], now));
+  }
+  Report report{cluster::write_readings(site, folded, running_.reported, now),
+                cluster::write_health(part_, running_.site.drivers->health())};
+  running_.reported = std::move(folded);
+  return report;
+}
+
+/// Drivers that have an order fall back by themselves when it expires. Those that were just started have
+/// none.
+void Collector::watch_leader() {
+  const daemon::Step& orders = *running_.orders;
+  if (standing_ == Standing::alone || uptime() - heard_at_ <= orders.commands.valid_for) return;
+  if (std::exchange(standing_, Standing::alone) == Standing::waiting && !orders.shadow) {
+    running_.site.drivers->apply(fallback_of(orders));
+  }
+  daemon::log_warning(fmt::format("no leader has been heard for {}; {}", to_string(orders.commands.valid_for),
+                                  orders.shadow ? "in shadow mode nothing is set" : "going to safe caps"));
+}
+
+std::size_t Collector::push(const std::string& telemetry) {
+  const std::lock_guard lock{mutex_};
+  const daemon::Setup& setup = *running_.site.setup;
+  const Site& site = setup.site;
+  const DeviceIndex top = running_.top;
+  const daemon::Telemetry pushed = parse_telemetry(telemetry, setup);
+  for (const HostReading& each : pushed.hosts)
+    check_within(setup, top, {Scope::host, each.host}, site.hosts[each.host]);
+  for (const auto& [rack, reading] : pushed.racks)
+    check_within(setup, top, {Scope::rack, rack}, site.racks[rack].id);
+  for (const auto& [device, reading] : pushed.devices)
+    check_within(setup, top, {Scope::device, device}, site.devices[device].id);
+  for (const auto& [store, reading] : pushed.stores)
+    check_within(setup, top, {Scope::store, store}, site.stores[store].id);
+  merge(pushed, site, clock_.now(), running_.latest);
+  return pushed.size();
+}
+
+std::string Collector::commands(const std::optional<std::string>& host) const {
+  const std::lock_guard lock{mutex_};
+  const daemon::Setup& setup = *running_.site.setup;
+  const std::optional<HostIndex> index = host ? std::optional{setup.names.hosts.at(*host)} : std::nullopt;
+  if (index) check_within(setup, running_.top, {Scope::host, *index}, *host);
+  const bool heard = standing_ == Standing::shadow || standing_ == Standing::commanded;
+  if (!heard || uptime() - heard_at_ > periods_of_silence * setup.site.control.period) {
+    throw daemon::Refusal{daemon::Refusal::Kind::busy, "this collector hears no leader"};
+  }
+  return index ? running_.orders->commands_json(*index) : running_.orders->commands_of_part(running_.top);
+}
+
+}  // namespace dimmer::collector

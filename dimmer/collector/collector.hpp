@@ -1,0 +1,78 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "dimmer/cluster/bus.hpp"
+#include "dimmer/cluster/epoch_fence.hpp"
+#include "dimmer/collector/memory.hpp"
+#include "dimmer/daemon/clock.hpp"
+#include "dimmer/daemon/telemetry.hpp"
+
+namespace dimmer::collector {
+
+/// Runs the drivers of one part of a site: it publishes their readings, and hands them the leader's commands.
+/// Safe on any thread.
+class Collector {
+ public:
+  /// `site` has the drivers of `part`. `memory` may be null. The rest must outlive this.
+  Collector(daemon::LoadedSite site, const std::string& part, const wire::nats::Connection& connection,
+            const cluster::Subjects& subjects, Memory* memory);
+
+  /// Readings carry over, and the new drivers have their orders with the leader's next step.
+  void reload(daemon::LoadedSite site);
+  bool keeps_time() const;
+
+  /// From agents. Both throw InputError for what is outside the part.
+  std::size_t push(const std::string& telemetry);
+  /// In the form of GET /v1/commands. Throws Refusal unless a leader is being heard.
+  std::string commands(const std::optional<std::string>& host) const;
+
+ private:
+  struct Running {
+    Running(daemon::LoadedSite loaded, const std::string& part);
+
+    daemon::LoadedSite site;
+    DeviceIndex top;
+    Snapshot latest;
+    Snapshot reported;
+    Orders orders;  ///< the leader's last, or else those to fall back on
+  };
+
+  struct Report {
+    std::string readings;
+    std::string health;
+  };
+
+  void recall(Running& running);
+  void obey(const std::string& text);
+  void complain(const std::string& cause);
+  void keep_time(const std::stop_token& stop);
+  Report write_report();
+  void watch_leader();
+
+  const std::string part_;
+  const wire::nats::Connection& connection_;
+  const cluster::Subjects& subjects_;
+  Memory* memory_;
+  daemon::Clock clock_{false};
+  std::atomic<Seconds> last_beat_ = daemon::uptime();
+
+  mutable std::mutex mutex_;  ///< guards all below. Times are uptimes.
+  Running running_;
+  cluster::EpochFence fence_;
+  enum class Standing { waiting, shadow, commanded, alone } standing_ = Standing::waiting;
+  Seconds heard_at_ = daemon::uptime();  ///< or when it began to wait
+  Seconds reported_at_;
+  Seconds report_due_;
+  Seconds quiet_until_;  ///< about commands that it cannot use
+
+  std::optional<wire::nats::Subscription> subscription_;
+  std::jthread timekeeper_;
+};
+
+/// The device at the top of the part. Throws InputError unless the site lists it among its collectors.
+DeviceIndex top_of_part(const Names& names, const equipment::Parts& parts, const std::string& part);
+
+}  // namespace dimmer::collector

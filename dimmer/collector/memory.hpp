@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "dimmer/collector/orders.hpp"
+#include "dimmer/store/database.hpp"
+#include "dimmer/store/folder.hpp"
+
+namespace dimmer::collector {
+
+/// Keeps the safe caps that the leader last gave, which allow for limits that the site file doesn't have.
+/// For one thread at a time.
+class Memory {
+ public:
+  /// Throws InputError, also if another process holds the folder.
+  explicit Memory(const std::string& folder) : folder_(folder), database_(folder_.database_path()) {}
+
+  /// Null if it has none for this part.
+  Orders recall(const std::shared_ptr<const daemon::Setup>& setup, const std::string& part);
+  /// `text` is what `orders` were read from. It is written only if the safe caps or the mode have changed.
+  void keep(const Orders& orders, const std::string& part, const std::string& text);
+
+ private:
+  store::Folder folder_;
+  store::Database database_;
+  Orders kept_;
+};
+
+}  // namespace dimmer::collector

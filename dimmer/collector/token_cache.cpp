@@ -1,0 +1,42 @@
+#include "dimmer/collector/token_cache.hpp"
+
+#include "dimmer/daemon/clock.hpp"
+#include "wire/nats/connection.hpp"
+
+namespace dimmer::collector {
+
+using daemon::uptime;
+
+void TokenCache::check(const std::string& hash, Answer answer) {
+  std::unique_lock lock{mutex_};
+  const auto known = known_.find(hash);
+  if (known == known_.end()) {
+    lock.unlock();
+    if (!asker_.post([this, hash, answer] { answer(look_up(hash)); })) answer(std::nullopt);
+    return;
+  }
+  if (uptime() - known->second.checked_at > recheck_after_) {
+    known->second.checked_at = uptime();
+    asker_.post([this, hash] { look_up(hash); });
+  }
+  const std::string role = known->second.role;
+  lock.unlock();
+  answer(role);
+}
+
+std::optional<std::string> TokenCache::look_up(const std::string& hash) {
+  // Or a long queue would wait out one timeout after another.
+  constexpr Seconds rest_after_failure = 1_s;
+  if (uptime() < unreachable_until_) return std::nullopt;
+  try {
+    const std::string role = ask_(hash);
+    const std::lock_guard lock{mutex_};
+    role.empty() ? void(known_.erase(hash)) : void(known_[hash] = {role, uptime()});
+    return role;
+  } catch (const wire::nats::Fault&) {
+    unreachable_until_ = uptime() + rest_after_failure;
+    return std::nullopt;
+  }
+}
+
+}  // namespace dimmer::collector

@@ -1,0 +1,89 @@
+// A daemon among others: following the leader, taking over, and giving way.
+#include <fmt/core.h>
+
+#include "dimmer/daemon/daemon.hpp"
+#include "dimmer/daemon/log.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+constexpr const char* displaced_alarm = "state_replaced";
+
+/// Puts into this daemon's own audit trail whatever an operator may want to enter again.
+void account_for(State& state, Update& update, Time now) {
+  if (update.displaced.empty()) return;
+  Edit edit{state, update.batch, now, own_name};
+  for (const store::Record& record : update.displaced) {
+    edit.audit("state.replace", fmt::format("{} {}", record.kind, record.id),
+               record.kind == token_kind ? "" : *record.body);
+  }
+  state.alarms.hold(
+      {displaced_alarm, "",
+       fmt::format("{} jobs, limits or tokens of this state folder gave way to the shared state; "
+                   "this daemon's audit trail lists them",
+                   update.displaced.size()),
+       true},
+      now);
+}
+
+}  // namespace
+
+std::vector<store::Record> Daemon::stored_records() {
+  std::vector<store::Record> records;
+  journal_.between_edits([&] { records = database_.records(); });
+  return records;
+}
+
+void Daemon::overhear(const Telemetry& telemetry, const std::shared_ptr<const Setup>& setup) {
+  if (leads()) return;
+  if (telemetry.at) clock_.catch_up(*telemetry.at);
+  push(telemetry, setup);
+}
+
+void Daemon::follow(Update update) {
+  const std::vector<store::Record>& records = update.batch.records;
+  journal_.between_edits([&] {
+    state_.with([&](State& state) {
+      account_for(state, update, now());
+      apply_records(state, records, now(), misfits_);
+    });
+    settle({});
+    journal_.copy(update.batch);
+  });
+  for (const store::Record& record : records) {
+    if (record.kind == token_kind) events_.dismiss_holders_of(record.id);
+  }
+  loop_.follow(records, update.live);
+}
+
+void Daemon::lead(long epoch, const std::function<void()>& open) {
+  // Schedulers' latest calls went to the old leader, so each waiting job gets its full time again.
+  state_.with([&](State& state) {
+    JobBook& jobs = state.ledger.jobs;
+    for (const auto& [id, record] : jobs.all()) {
+      if (record.job.waiting) jobs.note_asked(id, now());
+    }
+  });
+  loop_.lead(epoch);
+  open();
+  loop_.start_drivers();
+  log_info(fmt::format("leading, in epoch {}", epoch));
+  journal_.edit(own_name, [epoch](Edit& edit) {
+    edit.write(epoch_record(epoch));
+    edit.audit("daemon.lead", "", fmt::format("epoch {}", epoch));
+  });
+  journal_.between_edits([this] { settle({}); });
+}
+
+void Daemon::stand_by() {
+  // Fresh ones hold no orders, and the old ones' sessions and connections are left to the next leader.
+  ControlLoop::Drivers drivers;
+  try {
+    drivers = make_drivers_.with([](const LoadedSite::MakeDrivers& make) { return make(); });
+  } catch (const InputError& error) {
+    log_warning(fmt::format("the drivers stay as they are, at rest: {}", error.what()));
+  }
+  loop_.stand_by(drivers);
+}
+
+}  // namespace dimmer::daemon

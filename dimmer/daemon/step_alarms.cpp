@@ -1,0 +1,40 @@
+#include "dimmer/daemon/step_alarms.hpp"
+
+#include <fmt/core.h>
+
+#include "model/quantity_text.hpp"
+
+namespace dimmer::daemon {
+namespace {
+
+/// A leap second, or a small correction, is caught up before anyone need know.
+constexpr Seconds tolerated_lead = 2_s;
+
+}  // namespace
+
+std::vector<Alarm> alarms_after(const Step& step, const Circumstances& circumstances) {
+  const auto& [release, missed_periods, clock_lead, of_peers] = circumstances;
+  std::vector<Alarm> alarms = alarms_of(step.setup->site, step.jobs->all(), step.status, step.shadow);
+  alarms.insert(alarms.end(), of_peers.begin(), of_peers.end());
+  for (const equipment::DriverHealth& driver : step.drivers) {
+    if (driver.error.empty()) continue;
+    const std::string name = fmt::format("{} {} of {}", driver.kind, driver.role, driver.subject);
+    alarms.push_back(
+        {"driver_failing", name, fmt::format("{} at {}: {}", name, driver.address, driver.error)});
+  }
+  if (release)
+    alarms.push_back({"caps_released", "", "an operator has released all caps: no limit is held", true});
+  if (missed_periods > 0) {
+    alarms.push_back({"period_missed", "", fmt::format("the loop missed {} of its periods", missed_periods)});
+  }
+  if (clock_lead > tolerated_lead) {
+    alarms.push_back(
+        {"clock_set_back", "",
+         fmt::format("the system's clock was set back, so limits start and end {} early until the "
+                     "daemon's has slowed to it or the daemon is restarted",
+                     to_string(clock_lead))});
+  }
+  return merge_floods(std::move(alarms));
+}
+
+}  // namespace dimmer::daemon
