@@ -1,10 +1,11 @@
-"""A real `dimmer serve` on loopback, for the tests of the package and of releases, and for the soak."""
+"""A real `dimmer serve` and its peers on loopback, for the tests of the package and of releases, and for the soak."""
 
 import contextlib
 import http.client
 import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 import time
@@ -66,6 +67,14 @@ class Process(contextlib.AbstractContextManager):
     def stop(self) -> int:
         self.child.terminate()
         return self.child.wait(PATIENCE_S)
+
+
+class Nats(Process):
+    def __init__(self, store: Path) -> None:
+        server = shutil.which("nats-server") or "/usr/sbin/nats-server"
+        super().__init__(server, "--addr", "127.0.0.1", "--port", "-1", "--jetstream", "--store_dir", store)
+        self.says("Server is ready")
+        self.url = "nats://" + self.says(r"(?<=client connections on )\S+")
 
 
 class Daemon(Process):

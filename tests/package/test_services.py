@@ -13,7 +13,7 @@ import threading
 import unittest
 from pathlib import Path
 
-from harness import FAKE_NVML, PATIENCE_S, PROGRAM, SOURCE, Daemon, Process
+from harness import FAKE_NVML, PATIENCE_S, PROGRAM, SOURCE, Daemon, Nats, Process
 
 SITE = SOURCE / "examples/two-feeds.site.json"
 
@@ -71,6 +71,25 @@ class Services(unittest.TestCase):
         self.assertEqual(self.start("dimmer", DIMMER_OPTIONS="--listen 127.0.0.1:0").child.wait(PATIENCE_S), 2)
         self.manager.sendto(b"nothing before this", self.manager.getsockname())
         self.assertEqual(self.next_message(), b"nothing before this")
+
+    def test_a_standby(self):
+        nats = self.enterContext(Nats(self.root / "nats"))
+        leader = self.enterContext(Daemon(SITE, self.root / "leader", "--nats", nats.url))
+        leader.says("leading")
+        standby = self.start("dimmer", DIMMER_OPTIONS="--listen 127.0.0.1:0", DIMMER_NATS_URL=nats.url)
+        self.assert_lives_and_stops(standby)
+        self.assertEqual(leader.get("/v1/status")["role"], "leader")
+
+    def test_a_collector(self):
+        nats, site = self.enterContext(Nats(self.root / "nats")), self.root / "etc/dimmer/site.json"
+        site.write_text(SITE.read_text().replace('"version": 1,', '"version": 1, "collectors": ["ups-a"],'))
+        self.enterContext(Daemon(site, self.root / "leader", "--nats", nats.url))
+        collector = self.start("dimmer-collect@", "ups-a", DIMMER_NATS_URL=nats.url)
+        collector.says("following the leader")
+        collector.child.send_signal(signal.SIGHUP)
+        collector.says("reloaded the site")
+        self.assert_lives_and_stops(collector)
+        self.assertTrue((self.root / "var/lib/dimmer-collect/ups-a/state.db").exists())
 
     def test_the_agent(self):
         daemon = self.enterContext(Daemon(SITE, self.root / "head"))

@@ -7,9 +7,10 @@ import sqlite3
 import subprocess
 import tempfile
 import unittest
+import urllib.request
 from pathlib import Path
 
-from harness import BOOT_ID, FAKE_NVML, PATIENCE_S, PROGRAM, Daemon, Process, output_of
+from harness import BOOT_ID, FAKE_NVML, PATIENCE_S, PROGRAM, Daemon, Nats, Process, eventually, output_of
 
 HERE = Path(__file__).resolve().parent
 LOGS = ("audit?count=10000", "alarms/log?count=10000", "outcomes")
@@ -36,6 +37,11 @@ class ReleaseChecks:
 
     def serve(self):
         return self.enterContext(Daemon(self.folder / "site.json", self.state, "--lockstep"))
+
+    def dead_address(self):
+        nobody = self.enterContext(socket.socket())
+        nobody.bind(("127.0.0.1", 0))
+        return f"127.0.0.1:{nobody.getsockname()[1]}"
 
     def assert_holds(self, actual, expected):
         self.assertTrue(expected)
@@ -95,10 +101,28 @@ class ReleaseChecks:
         self.assertEqual(limits, self.expected["agent"]["own_limits_w"])
 
     def test_an_agent_without_a_daemon_knows_its_safe_cap(self):
-        nobody = self.enterContext(socket.socket())
-        nobody.bind(("127.0.0.1", 0))
-        agent = self.agent("--url", f"http://127.0.0.1:{nobody.getsockname()[1]}", "--grace", "100ms")
+        agent = self.agent("--url", f"http://{self.dead_address()}", "--grace", "100ms")
         self.assertEqual(float(agent.says(r"(?<=safe cap of )[\d.]+(?= W)")), self.expected["agent"]["safe_cap_w"])
+
+    def test_a_new_daemon_takes_up_what_nats_holds(self):
+        cluster, old = self.folder / "cluster", self.expected["cluster"]
+        nats = self.enterContext(Nats(cluster / "nats"))
+        daemon = self.enterContext(Daemon(cluster / "site.json", cluster / "state", "--nats", nats.url))
+        daemon.says("leading")
+        for route in ("jobs", "limits"):
+            self.assert_holds(daemon.call("GET", f"/v1/{route}", token=old["secret"])[route], old[route])
+        eventually(lambda: daemon.get("/v1/commands")["epoch"] > old["epoch"])
+
+    def test_a_collector_without_nats_sets_its_stored_safe_cap(self):
+        cluster, site = self.folder / "cluster", self.folder / "emulated.json"
+        (jobs := self.folder / "jobs.json").write_text('[{"id": "train", "racks": "r1"}]')
+        plant = self.enterContext(Process(PROGRAM, "emulate", "--site", cluster / "site.json", "--out", site,
+                                          "--jobs", jobs, "--live"))
+        truth = plant.says(r"http://\S+(?=\n)") + "/truth"
+        self.enterContext(Process(PROGRAM, "collect", "--site", site, "--part", "site", "--state", cluster / "collector",
+                                  "--nats", f"nats://{self.dead_address()}"))
+        browser = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        eventually(lambda: json.load(browser.open(truth))["gpu_cap_w"] == self.expected["cluster"]["safe_cap_w"])
 
     def test_with_a_newer_schema_it_is_refused_and_untouched(self):
         def files(folder):

@@ -2,6 +2,7 @@
 """Writes the folder VERSION beside this script, with what the built program stores. Run it once for each release.
 
 It holds a site file, the state folders of the daemon and an agent, and in expected.json what the API said of them.
+In cluster/ are those of a collector and of NATS, for a second site.
 The daemon is killed and not stopped, so the newest writes are still in SQLite's log. A folder is never rewritten.
 """
 
@@ -16,11 +17,11 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 sys.dont_write_bytecode = True
 sys.path.append(str(HERE.parent / "package"))
-from harness import BOOT_ID, FAKE_NVML, PROGRAM, Daemon, Process, output_of  # noqa: E402
+from harness import BOOT_ID, FAKE_NVML, PROGRAM, Daemon, Nats, Process, eventually, output_of  # noqa: E402
 
 START = 1_800_000_000
 DAY = 86_400
-RECORDS = ["jobs", "limits", "tokens", "commands", "outcomes", "audit?count=10000", "alarms/log?count=10000", "history"]
+RECORDS = ["limits", "tokens", "commands", "outcomes", "audit?count=10000", "alarms/log?count=10000", "history"]
 # What the controller makes of a job is not stored, and may differ in a later release.
 DERIVED = {"gpu_cap_w", "target_cap_w", "gpu_floor_w", "gpu_draw_w", "speed", "cause", "reason", "device", "pause"}
 JOBS = {
@@ -43,6 +44,10 @@ def run(daemon: Daemon, start: int, seconds: int, silent: str = "") -> None:
             "t_s": now, "racks": [rack for rack in racks if rack["id"] != silent],
             "devices": [{"id": "site", "power_w": 4800 + sum(rack["power_w"] for rack in racks)}],
             "storage": [{"id": store, "soc": 0.5, "power_w": 0} for store in ("follower", "steered", "bbu:r1")]})
+
+
+def stored_jobs(daemon: Daemon) -> list[dict[str, Any]]:
+    return [{key: job[key] for key in job if key not in DERIVED} for job in daemon.get("/v1/jobs")["jobs"]]
 
 
 def live_a_past(daemon: Daemon) -> None:
@@ -91,6 +96,29 @@ def run_an_agent(daemon: Daemon, state: Path) -> dict[str, Any]:
     return {"safe_cap_w": daemon.get("/v1/commands?host=gpu09")["racks"][0]["safe_cap_w"], "own_limits_w": [700, 650]}
 
 
+def run_a_cluster(folder: Path) -> dict[str, Any]:
+    """A limit takes the safe cap below what the site file alone would give."""
+    folder.mkdir()
+    site = Path(shutil.copy(HERE / "cluster_site.json", folder / "site.json"))
+    with (tempfile.TemporaryDirectory() as scratch, Nats(folder / "nats") as nats,
+          Daemon(site, Path(scratch), "--nats", nats.url) as daemon):
+        daemon.says("leading")
+        secret = daemon.call("POST", "/v1/tokens", {"name": "viewer", "role": "read"})["token"]
+        daemon.call("PUT", "/v1/jobs/train?running=true", {"racks": "r1", "priority": 4})
+        daemon.call("PUT", "/v1/limits/cut", {"device": "site", "limit_w": 9000, "from": 1})
+        eventually(lambda: daemon.get("/v1/commands")["racks"][0]["safe_cap_w"] < 1000)
+        with Process(PROGRAM, "collect", "--site", site, "--part", "site", "--nats", nats.url,
+                     "--state", folder / "collector") as collector:
+            collector.says("following the leader")
+            collector.stop()
+        commands = daemon.get("/v1/commands")
+        expected = {"secret": secret, "epoch": commands["epoch"], "safe_cap_w": commands["racks"][0]["safe_cap_w"],
+                    "jobs": stored_jobs(daemon), "limits": daemon.get("/v1/limits")["limits"]}
+        daemon.stop()
+        nats.stop()
+    return expected
+
+
 def write(folder: Path) -> None:
     site, state = Path(shutil.copy(HERE / "site.json", folder)), folder / "state"
     with Daemon(site, state, "--lockstep") as daemon:
@@ -100,11 +128,11 @@ def write(folder: Path) -> None:
     # A second start, so that SQLite's log is short.
     with Daemon(site, state, "--lockstep") as daemon:
         run(daemon, START + 40 * DAY + 41, 1)
-        replies = {route: daemon.get(f"/v1/{route}") for route in RECORDS}
+        replies = {route: daemon.get(f"/v1/{route}") for route in RECORDS} | {"jobs": {"jobs": stored_jobs(daemon)}}
     (state / "state.db-shm").unlink()
-    replies["jobs"]["jobs"] = [{key: job[key] for key in job if key not in DERIVED} for job in replies["jobs"]["jobs"]]
     with tempfile.TemporaryDirectory() as scratch, Daemon(site, Path(scratch)) as daemon:
         expected = {"secrets": secrets, "agent": run_an_agent(daemon, folder / "agent"), "replies": replies}
+    expected["cluster"] = run_a_cluster(folder / "cluster")
     text = json.dumps(expected, ensure_ascii=False)
     (folder / "expected.json").write_text(re.sub(r'(?<=},) (?={)|(?<=]},) |(?<=\[)(?={)', "\n", text) + "\n")
 
