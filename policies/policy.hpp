@@ -18,7 +18,8 @@ class Policy {
   /// `now` never goes back.
   virtual void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) = 0;
 
-  /// Before the first step: the commands that an earlier run left in force.
+  /// Before the first step: the commands that an earlier run left in force. After a step: those that were
+  /// really sent in place of its own, as when a standby follows a leader. All that it has learnt stays.
   virtual void resume(const Commands& /*in_force*/) {}
 };
 

@@ -1,5 +1,7 @@
 #include "policies/control/budget.hpp"
 
+#include <utility>
+
 #include "policies/nameplates.hpp"
 #include "policies/smoothing/corridor.hpp"
 
@@ -12,6 +14,10 @@ constexpr double largest_loan = 0.25;  ///< of the limit
 constexpr double glide_caution = 0.9;
 /// Caps arrive this much, at most, before a limit starts, so that the window which ends then holds too.
 constexpr Seconds longest_head_start = 60_s;
+/// By then a new run has learnt its estimates and may lend again.
+constexpr Seconds relearning_time = 1_min;
+/// Under a loan, peaks pass the limit while windows hold. This is 5% for a second, or 1% for five.
+constexpr Seconds passing_overrun = 50_ms;
 
 /// A device's own limit, or that of its generators while it runs on them.
 Watts rating_of(const Tick& tick, DeviceIndex device) {
@@ -38,6 +44,9 @@ Budgeter::Budgeter(const Site& site)
 }
 
 void Budgeter::follow_feeds(const Site& site, const Feeds& feeds) {
+  // Inherited caps were not chosen for feeds that have changed since. At the start, only readings can tell.
+  took_over_.reset();
+  if (!stated_.empty()) resumed_ = false;
   const std::vector<Watts> peak = nameplate_loads(site, feeds, &Platform::peak_power);
   for (DeviceIndex device = 0; device < peak.size(); ++device) {
     watches_[device].jump_on_feed_loss = peak[device] > 0_W ? peak_after_loss_[device] / peak[device] : 1;
@@ -69,6 +78,9 @@ void Budgeter::read_limits(const Tick& tick) {
 void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices,
                       const StorageDuty& storage, const std::vector<Watts>& appetite) {
   read_limits(tick);
+  observed_ = tick.elapsed;
+  // A standby is told of other commands at every step, but takes over only after a gap.
+  if (std::exchange(resumed_, false) && (tick.first || tick.elapsed > 1.5 * tick.control().period)) take_over(tick);
   feed_unwatched_ = false;
   for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
     const DeviceReading& reading = tick.snapshot.devices[device];
@@ -86,6 +98,36 @@ void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstima
   for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
     settle(tick, device, devices[device], storage, appetite[device]);
   }
+  if (took_over_ && tick.now - *took_over_ > relearning_time) took_over_.reset();
+  if (took_over_) bear_with_inherited(tick, ledger, devices);
+}
+
+void Budgeter::take_over(const Tick& tick) {
+  took_over_ = tick.now;
+  observed_ = tick.control().period;
+  for (Watch& watch : watches_) {
+    watch.guard.bridge(tick.elapsed - observed_);
+    watch.inherited = true;
+    watch.overrun = 0_J;
+  }
+}
+
+// Another run's caps rest on estimates, loans and readings that this one lacks. Being over its budget
+// does not make them an overload, so they follow the slew for as long as the readings are within the limit.
+void Budgeter::bear_with_inherited(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices) {
+  ledger.sum_caps(tick, tally_, caps_, [&](std::size_t slot) { return ledger[slot].cap; });
+  for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
+    const DeviceView& view = devices[device];
+    Budget& budget = budgets_[device];
+    Watch& watch = watches_[device];
+    bool within = tick.now - *took_over_ < tick.control().reaction && stated_[device] == tick.site.devices[device].limit;
+    if (view.meter || view.racks_read) {
+      watch.overrun = std::max(0_J, watch.overrun + (view.load - view.bess - budget.limit) * observed_);
+      within = watch.overrun <= budget.limit * passing_overrun;
+    }
+    watch.inherited = watch.inherited && within && caps_[device] <= budget.firm + largest_loan * budget.limit;
+    if (watch.inherited) budget.hard = std::max(budget.hard, caps_[device]);
+  }
 }
 
 void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& view,
@@ -93,7 +135,10 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
   const ControlSettings& control = tick.control();
   Watch& watch = watches_[device];
   Budget& budget = budgets_[device];
-  if (stated_[device] < watch.stated_limit) watch.guard.restart(tick.now);
+  if (stated_[device] < watch.stated_limit) {
+    watch.guard.restart(tick.now);
+    if (!tick.first) watch.inherited = false;
+  }
   watch.stated_limit = stated_[device];
 
   budget.limit = stated_[device] / view.imbalance;
@@ -118,7 +163,7 @@ void Budgeter::settle(const Tick& tick, DeviceIndex device, const DeviceView& vi
   const Watts shaving = storage.shaving[device];
   const Watts taken = view.fixed + storage.recharge[device];
   const Watts room = budget.limit + shaving - taken;
-  watch.guard.observe(tick.now, tick.elapsed,
+  watch.guard.observe(tick.now, observed_,
                       {.load = view.load - budget.limit - shaving,
                        .measured = view.meter || view.racks_read,
                        .unused = view.unused,

@@ -37,6 +37,9 @@ class Budgeter {
  public:
   explicit Budgeter(const Site& site);
 
+  /// The caps in force were chosen by another run.
+  void resume() { resumed_ = true; }
+
   /// At the start, and whenever a feed is lost or returns.
   void follow_feeds(const Site& site, const Feeds& feeds);
 
@@ -69,9 +72,13 @@ class Budgeter {
     SteadyBudget steadied;
     double jump_on_feed_loss = 1;
     Watts stated_limit = Watts::unbounded();  ///< in the last step
+    bool inherited = false;  ///< the caps are another run's, and nothing has spoken against them
+    Joules overrun;          ///< meanwhile: by how much the load has lately been over the limit
   };
 
   void read_limits(const Tick& tick);
+  void take_over(const Tick& tick);
+  void bear_with_inherited(const Tick& tick, const Ledger& ledger, const DeviceEstimator& devices);
   void settle(const Tick& tick, DeviceIndex device, const DeviceView& view, const StorageDuty& storage,
               Watts appetite);
 
@@ -82,6 +89,10 @@ class Budgeter {
   std::vector<Watts> coming_;
   std::vector<Watts> least_;
   std::vector<Watts> recalled_;
+  std::vector<Watts> caps_;
+  bool resumed_ = false;  ///< since the last step
+  Seconds observed_;  ///< the time that this step's readings stand for
+  std::optional<Time> took_over_;  ///< while inherited caps are borne with
   bool feed_unwatched_ = false;  ///< one of two feeds, somewhere, has stopped reporting
   std::optional<Arrival> arrival_;
   WattsPerSecond glide_rate_;

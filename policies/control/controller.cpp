@@ -31,7 +31,16 @@ class Controller final : public Policy {
     for (Zone& zone : zones_of(site)) zones_.emplace_back(site, std::move(zone));
   }
 
-  void resume(const Commands& in_force) override { resumed_ = in_force; }
+  void resume(const Commands& in_force) override {
+    if (!last_step_) {
+      resumed_ = in_force;
+      return;
+    }
+    roster_.overrule(in_force);
+    budgets_.resume();
+    storage_.resume(in_force);
+    recharge_.resume(site_, in_force);
+  }
 
   void step(const Snapshot& snapshot, Time now, Commands& commands, Status& status) override {
     if (resumed_) take_over(snapshot, *std::exchange(resumed_, std::nullopt));
@@ -63,6 +72,8 @@ class Controller final : public Policy {
     racks_.resume(site_, in_force);
     roster_.resume(snapshot, racks_.jobless(), in_force);
     storage_.resume(in_force);
+    recharge_.resume(site_, in_force);
+    budgets_.resume();
     for (ZonePlanner& zone : zones_) zone.resume();
   }
 

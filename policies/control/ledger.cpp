@@ -1,5 +1,7 @@
 #include "policies/control/ledger.hpp"
 
+#include <utility>
+
 namespace dimmer::policies {
 namespace {
 
@@ -22,6 +24,13 @@ std::vector<std::size_t> origins_of(const Site& site, const Layout& before, cons
 
 bool works(Tenancy tenancy) { return tenancy == Tenancy::running || tenancy == Tenancy::unannounced; }
 
+/// Its cap is 0 if there is none.
+GpuCommand command_for(const Slot& slot, const Commands& commands) {
+  if (slot.rack >= commands.racks.size()) return {};
+  const RackCommand& rack = commands.racks[slot.rack];
+  return slot.hosts.empty() ? rack.gpu : rack.of_host(slot.hosts.front());
+}
+
 }  // namespace
 
 Ledger::Ledger(const Site& site, const Layout& layout) {
@@ -36,9 +45,7 @@ Ledger::Ledger(const Site& site, const Layout& layout) {
 void Ledger::resume(const Layout& layout, const Commands& in_force) {
   for (std::size_t index = 0; index < slots_.size(); ++index) {
     const Slot& slot = layout.slots[index];
-    if (slot.rack >= in_force.racks.size()) continue;
-    const RackCommand& rack = in_force.racks[slot.rack];
-    const GpuCommand& command = slot.hosts.empty() ? rack.gpu : rack.of_host(slot.hosts.front());
+    const GpuCommand command = command_for(slot, in_force);
     if (command.cap <= 0_W) continue;
     issues_.back().caps[index] = std::min(command.cap, slots_[index].cap);
     // An applier that lost us has fallen back to the safe cap, which the slew can lift again without harm.
@@ -46,6 +53,25 @@ void Ledger::resume(const Layout& layout, const Commands& in_force) {
                      .floor = command.floor,
                      .idle = !works(layout.crews[slot.crew].tenancy)};
   }
+}
+
+void Ledger::overrule(const Site& site, const Layout& layout, const Commands& in_force) {
+  sent_.resize(slots_.size());
+  for (std::size_t index = 0; index < slots_.size(); ++index) {
+    const Slot& slot = layout.slots[index];
+    if (const GpuCommand command = command_for(slot, in_force); command.cap > 0_W) {
+      const Platform& platform = site.platform_of(slot.rack);
+      slots_[index].cap = std::clamp(command.cap, platform.gpu_min_cap, platform.gpu_max_cap);
+      slots_[index].floor = command.floor;
+    }
+    sent_[index] = slots_[index].cap;
+  }
+  if (std::exchange(last_issue_own_, false)) {
+    issues_.pop_back();
+    issues_.back().replaced = Time::never();
+  }
+  // When later commands were sent is not known, so the next review dates them.
+  issue(sent_, std::exchange(recorded_, std::nullopt).value_or(Time::never()));
 }
 
 void Ledger::follow(const Site& site, const Layout& before, const Layout& after) {
@@ -73,6 +99,7 @@ void Ledger::follow(const Site& site, const Layout& before, const Layout& after)
 bool Ledger::review(const Tick& tick) {
   // A thousandth of a period keeps rounding in the clock from holding a command one step longer.
   const Time horizon = tick.now - tick.control().reaction + tick.control().period / 1000;
+  for (std::size_t i = 0; i + 1 < issues_.size(); ++i) issues_[i].replaced = std::min(issues_[i].replaced, tick.now);
   while (issues_[0].replaced <= horizon) issues_.pop_front();
   for (SlotCaps& slot : slots_) slot.low = slot.high = slot.cap;
   for (std::size_t i = 0; i < issues_.size(); ++i) {
@@ -148,11 +175,17 @@ void Ledger::record(const Tick& tick, const std::vector<Watts>& caps,
     slots_[slot].floor = std::min(floors_by_crew[crew], caps[slot]);
     slots_[slot].idle = !works(tick.layout.crews[crew].tenancy);
   }
+  recorded_ = tick.now;
+  last_issue_own_ = issues_.back().caps != caps;
+  issue(caps, tick.now);
+}
+
+void Ledger::issue(const std::vector<Watts>& caps, Time now) {
   if (issues_.back().caps == caps) return;
-  issues_.back().replaced = tick.now;
-  Issue& issue = issues_.extend();
-  issue.replaced = Time::never();
-  issue.caps = caps;
+  issues_.back().replaced = now;
+  Issue& next = issues_.extend();
+  next.replaced = Time::never();
+  next.caps = caps;
 }
 
 }  // namespace dimmer::policies

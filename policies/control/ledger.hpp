@@ -30,6 +30,9 @@ class Ledger {
 
   void resume(const Layout& layout, const Commands& in_force);
 
+  /// Puts `in_force` in the place of what was last recorded, or after what an earlier call gave.
+  void overrule(const Site& site, const Layout& layout, const Commands& in_force);
+
   /// Carries every record over to a new layout. Where slots merge, the safer value stays.
   void follow(const Site& site, const Layout& before, const Layout& after);
 
@@ -55,11 +58,15 @@ class Ledger {
     std::vector<Watts> caps;  ///< by slot
   };
 
+  void issue(const std::vector<Watts>& caps, Time now);
   bool check_read_back(const Tick& tick, RackIndex rack);
   void check_hosts(const Tick& tick, std::size_t index, Watts& enforced);
 
   std::vector<SlotCaps> slots_;
   Ring<Issue> issues_;
+  std::optional<Time> recorded_;  ///< when, unless that has been overruled since
+  bool last_issue_own_ = false;   ///< that record changed a cap
+  std::vector<Watts> sent_;       ///< scratch, by slot
   std::vector<Watts> enforced_;  ///< scratch, by slot of one rack
 };
 

@@ -23,6 +23,17 @@ int priority_in(const Tick& tick, RackIndex rack) {
 
 Recharge::Recharge(const Site& site) : batteries_(site.stores.size()) {}
 
+void Recharge::resume(const Site& site, const Commands& in_force) {
+  for (StoreIndex store = 0; store < std::min(batteries_.size(), in_force.stores.size()); ++store) {
+    const std::optional<Watts> limit = in_force.stores[store].charge_limit;
+    const std::optional<Watts> slow = site.stores[store].min_recharge;
+    if (!limit || !slow) continue;
+    Battery& battery = batteries_[store];
+    battery.fast = *limit > *slow;
+    battery.chosen = battery.chosen || battery.fast;
+  }
+}
+
 Watts Recharge::reserved_for(const Tick& tick, StoreIndex store) {
   const Store& spec = tick.site.stores[store];
   const StoreReading& reading = tick.snapshot.stores[store];

@@ -14,6 +14,8 @@ class Recharge {
  public:
   explicit Recharge(const Site& site);
 
+  void resume(const Site& site, const Commands& in_force);
+
   /// Before the budgets are set: what the BBU at `store` may draw.
   Watts reserved_for(const Tick& tick, StoreIndex store);
   /// What it would draw on top at its full rate, while room is being made for that.

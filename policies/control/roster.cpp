@@ -46,9 +46,10 @@ bool Roster::retire(const Snapshot& snapshot, std::vector<Job>& ended) const {
 
 bool Roster::follow(const Snapshot& snapshot, const std::vector<bool>& energized,
                     const std::vector<Jobless>& jobless) {
+  const bool adopted = std::exchange(adopted_, false);
   std::vector<Job> ended;
   if (!retire(snapshot, ended)) {
-    if (energized == energized_ && jobless == jobless_) return false;
+    if (energized == energized_ && jobless == jobless_) return adopted;
     ended = ended_;
   }
   if (energized != energized_) feeds_ = Feeds{site_, energized};
@@ -94,6 +95,15 @@ void Roster::carry_memories(const Layout& before, const std::vector<Job>& jobs,
 void Roster::resume(const Snapshot& snapshot, const std::vector<Jobless>& jobless, const Commands& in_force) {
   follow(snapshot, energized_, jobless);
   ledger_.resume(layout_, in_force);
+  adopt_floors();
+}
+
+void Roster::overrule(const Commands& in_force) {
+  ledger_.overrule(site_, layout_, in_force);
+  adopt_floors();
+}
+
+void Roster::adopt_floors() {
   Job orphans;
   for (std::size_t slot = 0; slot < layout_.slots.size(); ++slot) {
     const std::size_t crew = layout_.slots[slot].crew;
@@ -101,10 +111,13 @@ void Roster::resume(const Snapshot& snapshot, const std::vector<Jobless>& jobles
       orphans.racks.push_back(layout_.slots[slot].rack);
   }
   if (orphans.racks.empty()) return;
-  ended_ = {orphans};
-  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended_, jobless_));
+  std::vector<Job> ended = ended_;
+  ended.push_back(std::move(orphans));
+  const Layout before = std::exchange(layout_, lay_out(site_, feeds_, jobs_, ended, jobless_));
   ledger_.follow(site_, before, layout_);
-  memories_.assign(layout_.crews.size(), {});
+  carry_memories(before, jobs_, ended);
+  ended_ = std::move(ended);
+  adopted_ = true;
 }
 
 void Roster::survey(const Tick& tick, const RackEstimator& racks) {

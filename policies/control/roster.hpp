@@ -21,6 +21,9 @@ class Roster {
   /// are.
   void resume(const Snapshot& snapshot, const std::vector<Jobless>& jobless, const Commands& in_force);
 
+  /// The same after a step, in place of that step's commands.
+  void overrule(const Commands& in_force);
+
   /// Starts each crew's state for this step from the ledger and the readings.
   void survey(const Tick& tick, const RackEstimator& racks);
 
@@ -43,6 +46,7 @@ class Roster {
   };
 
   Watts floor_of(std::size_t crew) const;
+  void adopt_floors();
   bool retire(const Snapshot& snapshot, std::vector<Job>& ended) const;
   void carry_memories(const Layout& before, const std::vector<Job>& jobs, const std::vector<Job>& ended);
 
@@ -52,6 +56,7 @@ class Roster {
   std::optional<std::uint64_t> jobs_version_;
   std::vector<Job> jobs_;
   std::vector<Job> ended_;
+  bool adopted_ = false;  ///< the layout has changed since the last step
   Feeds feeds_;
   Layout layout_;
   Ledger ledger_;

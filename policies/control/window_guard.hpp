@@ -28,6 +28,12 @@ class WindowGuard {
   };
   void observe(Time now, Seconds elapsed, const Observation& observation);
 
+  /// Counts time in which nobody looked as having been like the time before it.
+  void bridge(Seconds gap) {
+    seen_.add(seen_.mean(), gap);
+    unused_.add(unused_.mean(), gap);
+  }
+
   /// The load that the latest command allows.
   void commit(Watts load, Seconds duration) { blind_.add(load, duration); }
 

@@ -21,8 +21,11 @@ class Follower {
     bool quiet = false;  ///< a rule counts every swing, however small
   };
 
-  /// The band that an earlier run left in force.
-  void resume(Band band) { band_ = band; }
+  /// The band that another run left in force. The next one moves on from there.
+  void resume(Band band) {
+    if (centre_ && band_) *centre_ += band.low - band_->low;
+    band_ = band;
+  }
 
   /// Keeps the mean of the load, also while the BESS is out of use.
   void observe(const Tick& tick, Watts load);

@@ -139,6 +139,40 @@ TEST_CASE("a release, and a restart on a roomier site, lift caps only within the
   }
 }
 
+TEST_CASE("a standby moves on from the commands that were really sent") {
+  const Watts sent = GENERATE(400_W, 620_W);
+  Bench bench{32_kW};
+  bench.set_jobs({on_all});
+  for (int step = 0; step < 10; ++step) {
+    bench.run(1);
+    for (RackCommand& rack : bench.commands.racks) rack.gpu.cap = sent;
+    bench.controller->resume(bench.commands);
+  }
+  bench.now += 4_s;
+  bench.run(1);
+  CHECK(bench.cap(0) == (sent < 600_W ? sent + 20_W : sent - 10_W));
+}
+
+TEST_CASE("inherited caps follow the slew, unless a reading or a limit speaks against them") {
+  const auto [load, limit, cap] = GENERATE(table<Watts, Watts, Watts>({
+      {31_kW, 32_kW, 690_W},
+      {36_kW, 32_kW, 600_W},
+      {31_kW, 28_kW, 500_W},
+  }));
+  Bench earlier{36_kW};
+  earlier.set_jobs({on_all});
+  earlier.run(1);
+  REQUIRE(earlier.cap(0) == 700_W);
+
+  Bench bench{32_kW};
+  bench.set_jobs({on_all});
+  bench.snapshot.limits.push_back({.power = limit, .emergency = true});
+  bench.controller->resume(earlier.commands);
+  bench.run(1, [&, read = load] { bench.snapshot.devices[0].power = {read, bench.now}; });
+  // An overload is also paid back, so those caps go lower than the limit alone would need.
+  CHECK((load <= limit ? bench.cap(0) == cap : bench.cap(0) <= cap));
+}
+
 TEST_CASE("a job is still cut when each of its racks has a GPU that does not obey") {
   Bench bench{48_kW};
   const auto read_back = [&] {
