@@ -5,18 +5,14 @@
 #include "dimmer/daemon/operating.hpp"
 #include "dimmer/daemon/refusal.hpp"
 #include "dimmer/daemon/scheduling.hpp"
+#include "dimmer/daemon/shadow.hpp"
 #include "dimmer/daemon/step_alarms.hpp"
 #include "policies/catalogue.hpp"
 
 namespace dimmer::daemon {
 namespace {
 
-Seconds timed_step(policies::Policy& policy, const Snapshot& snapshot, Time now, Commands& commands,
-                   Status& status) {
-  const Seconds began = uptime();
-  policy.step(snapshot, now, commands, status);
-  return uptime() - began;
-}
+constexpr Seconds usual_takeover = 4_s;
 
 }  // namespace
 
@@ -30,6 +26,17 @@ ControlLoop::ControlLoop(Guarded<State>& state, Journal& journal, Clock& clock, 
       epoch_(checkpoint.epoch + 1),
       opening_(checkpoint) {
   if (peers != nullptr) understudy_.emplace(checkpoint);
+}
+
+/// Returns how long the step took. `in_force` is null before any commands.
+Seconds ControlLoop::decide(policies::Policy& policy, const Commands* in_force, Time now, Commands& commands,
+                            Status& status) const {
+  const Seconds began = uptime();
+  std::optional<AsIfObeyed> shown;
+  if (setup_->shadow && in_force != nullptr) shown.emplace(setup_->site, snapshot_, *in_force, now);
+  policy.step(shown ? shown->snapshot() : snapshot_, now, commands, status);
+  if (shown) shown->restore(status);
+  return uptime() - began;
 }
 
 Checkpoint ControlLoop::last_checkpoint() const {
@@ -81,7 +88,7 @@ std::shared_ptr<Step> ControlLoop::stand_in(const std::optional<Commands>& in_fo
   const Time now = clock_.now();
   Commands commands;
   Status status;
-  const Seconds took = timed_step(*twin, snapshot_, now, commands, status);
+  const Seconds took = decide(*twin, in_force ? &*in_force : nullptr, now, commands, status);
   if (!in_force && snapshot_.jobs.empty() && snapshot_.limits.empty()) {
     status.headroom = policies::opening_headroom(setup_->site);
   }
@@ -186,16 +193,17 @@ void ControlLoop::step(long missed_periods, StepDone done) {
     return;
   }
   if (done) throw Refusal::not_leading();
-  // While there is a leader, its steps set the beat.
-  const Seconds overdue = 1.5 * setup_->site.control.period;
-  if (understudy_ && understudy_->silence(clock_.now()) > overdue) publish(rehearse(), 0, {});
+  // While there is a leader its steps set the beat, and a takeover leaves no time to miss them.
+  const Seconds overdue = std::max(1.5 * setup_->site.control.period, usual_takeover);
+  if (understudy_ && understudy_->silence(clock_.now()) > overdue) publish(rehearse(false), 0, {});
 }
 
 void ControlLoop::command(long missed_periods, StepDone done) {
   copy_inputs();
   follow_utility();
   const Time now = clock_.now();
-  const Seconds took = timed_step(*controller_, snapshot_, now, commands_, status_);
+  const auto last = state_.with([](const State& state) { return state.step; });
+  const Seconds took = decide(*controller_, commanded_ ? &last->commands : nullptr, now, commands_, status_);
   if (!setup_->shadow) drivers_->apply(commands_);
   ++steps_;
   commanded_ = true;
@@ -204,19 +212,21 @@ void ControlLoop::command(long missed_periods, StepDone done) {
   publish(step, missed_periods, std::move(done));
 }
 
-std::shared_ptr<Step> ControlLoop::rehearse() {
+/// The controller steps only when the leader's did, so it knows a takeover by the gap before it.
+std::shared_ptr<Step> ControlLoop::rehearse(bool leader_stepped) {
   copy_inputs();
   const Time now = clock_.now();
   const std::optional<Commands> in_force = understudy_->in_force(*setup_, now);
   commanded_ = in_force.has_value();
+  if (!in_force || in_force->valid_for == 0_s) understudy_->cool();
+  if (!understudy_->is_warm()) controller_ = policies::make_policy(setup_->policy, setup_->site);
   std::shared_ptr<Step> step;
-  if (in_force && understudy_->is_warm()) {
-    const Seconds took = timed_step(*controller_, snapshot_, now, commands_, status_);
+  if (leader_stepped && understudy_->is_warm()) {
+    const Seconds took = decide(*controller_, &*in_force, now, commands_, status_);
     ++steps_;
     step = with_given(result(commands_, status_, now, took), in_force);
   } else {
     step = stand_in(in_force);
-    controller_ = policies::make_policy(setup_->policy, setup_->site);
   }
   if (in_force) controller_->resume(*in_force);
   return step;
@@ -227,13 +237,14 @@ void ControlLoop::follow(const std::vector<store::Record>& records, bool live) {
   if (!holds_checkpoint(records)) return;
   Checkpoint checkpoint = find_checkpoint(records, clock_.lockstep(), understudy_->last());
   clock_.catch_up(checkpoint.stepped_at);
-  understudy_->hear(std::move(checkpoint), live ? std::optional{clock_.now()} : std::nullopt);
-  publish(rehearse(), 0, {});
+  const bool stepped =
+      understudy_->hear(std::move(checkpoint), live ? std::optional{clock_.now()} : std::nullopt);
+  publish(rehearse(stepped), 0, {});
 }
 
 void ControlLoop::lead(long epoch) {
   const std::lock_guard lock{stepping_};
-  const std::shared_ptr<Step> step = rehearse();
+  const std::shared_ptr<Step> step = rehearse(false);
   step->epoch = epoch_ = epoch;
   publish(step, 0, {});
   // With caps in force there is no hurry, and a first step without readings would disturb them.

@@ -55,8 +55,10 @@ class ControlLoop {
   void copy_ledger(const Ledger& ledger);
   void copy_inputs();
   Checkpoint last_checkpoint() const;
+  Seconds decide(policies::Policy& policy, const Commands* in_force, Time now, Commands& commands,
+                 Status& status) const;
   void command(long missed_periods, StepDone done);
-  std::shared_ptr<Step> rehearse();
+  std::shared_ptr<Step> rehearse(bool leader_stepped);
   std::shared_ptr<Step> stand_in(const std::optional<Commands>& in_force);
   std::shared_ptr<Step> result(const Commands& commands, const Status& status, Time now, Seconds took) const;
   std::shared_ptr<Step> with_given(std::shared_ptr<Step> step, const std::optional<Commands>& in_force) const;

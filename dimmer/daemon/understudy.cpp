@@ -5,12 +5,13 @@
 
 namespace dimmer::daemon {
 
-void Understudy::hear(Checkpoint step, std::optional<Time> heard_at) {
+bool Understudy::hear(Checkpoint step, std::optional<Time> heard_at) {
   const bool stepped = step.stepped_at != last_.stepped_at;
   last_ = std::move(step);
-  if (!stepped) return;
+  if (!stepped) return false;
   heard_at_ = heard_at.value_or(last_.stepped_at);
   if (heard_at && !is_warm()) ++live_steps_;
+  return true;
 }
 
 std::optional<Commands> Understudy::in_force(const Setup& setup, Time now) const {

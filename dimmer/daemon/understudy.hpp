@@ -12,11 +12,13 @@ class Understudy {
   explicit Understudy(Checkpoint last, bool warm = false)
       : last_(std::move(last)), heard_at_(last_.stepped_at), live_steps_(warm ? steps_to_warm : 0) {}
 
-  /// `heard_at` is on this daemon's clock, so that another machine's need not agree with it.
-  void hear(Checkpoint step, std::optional<Time> heard_at);
+  /// `heard_at` is on this daemon's clock, so that another machine's need not agree with it. False
+  /// if it is no new step.
+  bool hear(Checkpoint step, std::optional<Time> heard_at);
 
   /// Whether the leader's readings have had time to come, so that the controller can be run on them.
   bool is_warm() const { return live_steps_ >= steps_to_warm; }
+  void cool() { live_steps_ = 0; }
   Seconds silence(Time now) const { return now - heard_at_; }
   const Checkpoint& last() const { return last_; }
 
