@@ -85,7 +85,7 @@ Task<http::Response> DaemonLink::call(http::Request request) {
       if (response.status / 100 == 2) co_return response;
       const std::string detail =
           http::text_at(nlohmann::json::parse(response.body, nullptr, false), "/detail");
-      throw wire::DeviceFault{fmt::format("HTTP {} {}", response.status, detail)};
+      throw wire::DeviceFault{fmt::format("HTTP {} {}", response.status, quote(detail))};
     } catch (const wire::DeviceFault&) {
       move_on_from(daemon);
       // A report's age is in its body, which a wait for another daemon would make untrue.

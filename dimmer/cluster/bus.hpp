@@ -41,6 +41,8 @@ class Subjects {
   std::string health(std::optional<std::string_view> part = {}) const { return of_part("health", part); }
   std::string commands(std::string_view part) const { return of_part("commands", part); }
   std::string token_checks() const { return root_ + "tokens"; }
+  /// Collectors' inboxes are under this, and so apart from those in which daemons get the state.
+  std::string answers() const { return root_ + "answers"; }
 
  private:
   std::string of_part(std::string_view topic, std::optional<std::string_view> part) const;

@@ -164,12 +164,13 @@ void Member::take_health(const Message& message) {
 
 /// Given a token's hash, the leader answers with its role, or with nothing.
 void Member::check_token(const Message& message) {
-  if (!cluster_.leads() || message.reply_to.empty()) return;
+  // Or a collector could make the leader publish where it may not itself.
+  if (!cluster_.leads() || !message.reply_to.starts_with(cluster_.subjects_.answers() + ".")) return;
   const std::string_view role = daemon_.inspect([&](const daemon::State& state) {
     const daemon::Token* const token = state.ledger.tokens.with_hash(message.body);
     return token != nullptr ? daemon::name_of(token->role) : "";
   });
-  cluster_.connection_.reply(message, role);
+  cluster_.connection_.publish(message.reply_to, role);
 }
 
 }  // namespace dimmer::cluster

@@ -1,6 +1,7 @@
 #include "dimmer/collector/folding.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace dimmer::collector {
 namespace {
@@ -33,28 +34,31 @@ Spread spread_of(const std::vector<HostReading>& hosts, Reading<Watts> HostReadi
 
 RackReading fold(const Site& site, RackIndex rack, const RackReading& reading, const RackCommand& command,
                  Time now) {
-  if (reading.hosts.empty() || !command.hosts.empty()) return reading;
+  if (reading.hosts.empty()) return reading;
   const ControlSettings& control = site.control;
   const Seconds max_age = fresh_share * control.stale_after;
   const auto is_whole = [&](const Spread& spread) {
     return spread.count == static_cast<std::size_t>(site.platform_of(rack).hosts) &&
            now - spread.oldest <= max_age;
   };
+  // A sensor of the rack's own sees what its hosts don't.
+  const auto total = [&](const Reading<Watts>& own, const Spread& spread) {
+    return is_whole(spread) && !fresh(own, now, max_age) ? Sample<Watts>{spread.sum, spread.oldest} : own;
+  };
   const Spread power = spread_of(reading.hosts, &HostReading::power);
   const Spread gpu_power = spread_of(reading.hosts, &HostReading::gpu_power);
   const Spread cap = spread_of(reading.hosts, &HostReading::gpu_cap);
-  for (const Spread& spread : {power, gpu_power, cap}) {
-    if (spread.count > 0 && !is_whole(spread)) return reading;
-  }
-  const Watts tolerated = steps_apart * (std::max(control.cap_down, control.cap_up) * control.period);
-  if (cap.highest - cap.lowest > tolerated) return reading;
+  RackReading folded{total(reading.power, power), total(reading.gpu_power, gpu_power), reading.gpu_cap};
 
-  RackReading folded{reading.power, reading.gpu_power, reading.gpu_cap};
-  // A sensor of the rack's own sees what its hosts don't.
-  if (power.count > 0 && !fresh(folded.power, now, max_age)) folded.power = {power.sum, power.oldest};
-  if (gpu_power.count > 0 && !fresh(folded.gpu_power, now, max_age))
-    folded.gpu_power = {gpu_power.sum, gpu_power.oldest};
-  if (cap.count > 0) folded.gpu_cap = {cap.highest, cap.oldest};
+  const Watts tolerated = steps_apart * (std::max(control.cap_down, control.cap_up) * control.period);
+  const bool all_heard = std::ranges::all_of(std::array{power, gpu_power, cap}, [&](const Spread& spread) {
+    return spread.count == 0 || is_whole(spread);
+  });
+  if (!command.hosts.empty() || !all_heard || cap.highest - cap.lowest > tolerated) {
+    folded.hosts = reading.hosts;
+  } else if (cap.count > 0) {
+    folded.gpu_cap = {cap.highest, cap.oldest};
+  }
   return folded;
 }
 

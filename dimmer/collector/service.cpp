@@ -45,7 +45,9 @@ void run_collector(const CollectOptions& options) {
   daemon::LoadedSite site = load_part(options);
   const std::size_t drivers = site.drivers->health().size();
   const cluster::Subjects subjects{options.bus, site.setup->site.name};
-  const wire::nats::Connection connection{connection_options(options.bus, "collector")};
+  wire::nats::Options nats = connection_options(options.bus, "collector");
+  nats.inbox_prefix = subjects.answers();
+  const wire::nats::Connection connection{std::move(nats)};
   std::optional<Memory> memory;
   if (options.state) memory.emplace(*options.state);
   Collector collector{std::move(site), options.part, connection, subjects, memory ? &*memory : nullptr};

@@ -27,13 +27,15 @@ void agent(std::string_view input) {
   set_replies({input});
   wire::Latest<std::string> fault;
   const agent::DaemonLink link{host_gpus(),
-                               {.token = {scratch().write("token", "word")},
+                               {.daemons = {{}},
+                                .token = {scratch().write("token", "word")},
                                 .host = "gpu1",
                                 .interval = 1_h,
                                 .log = [&](const std::string& line) { fault.set(line); }}};
   while (!link.heard() && fault.get().empty()) std::this_thread::sleep_for(std::chrono::microseconds{100});
   const std::optional<agent::Heard> heard = link.heard();
-  if (!heard || !heard->order) return;
+  if (!heard) return expect_fit_message(fault.get());
+  if (!heard->order) return;
   const auto [cap, safe_cap, floor, hold, fall] = heard->order->command;
   expect(all_finite(cap, safe_cap, floor, hold, fall, heard->order->expires), "an order is finite");
 }

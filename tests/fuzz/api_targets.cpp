@@ -17,7 +17,7 @@ namespace {
 using wire::http::Request;
 using wire::http::Response;
 
-daemon::LoadedSite load_site() { return daemon::prepare_site(small_site(), "", "dimmer"); }
+daemon::LoadedSite load_site() { return daemon::prepare_site(small_site(), {}, "dimmer"); }
 
 void check(const Reading<Watts>& power) {
   if (!power) return;

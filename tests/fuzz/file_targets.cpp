@@ -51,7 +51,7 @@ void site(std::string_view input) {
   if (!file) return;
   check(file->site);
   unless_refused(
-      [&] { return daemon::prepare_site(std::move(*file), scratch().path("site.json"), "dimmer"); });
+      [&] { return daemon::prepare_site(std::move(*file), {scratch().path("site.json")}, "dimmer"); });
 }
 
 void jobs(std::string_view input) {

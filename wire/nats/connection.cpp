@@ -58,11 +58,14 @@ Connection::Connection(Options options)
 Connection::~Connection() = default;
 
 void Connection::keep_connected(const std::stop_token& stop) {
+  // A server logs each attempt that it refuses, so they become rarer.
+  constexpr Seconds longest_pause = 1_s;
   std::string said;
-  do {
+  for (Seconds pause = 0_s; rest(stop, pause);) {
     const std::string state = look_after_link();
     if (std::exchange(said, state) != state && options_.log) options_.log("NATS: " + state);
-  } while (rest(stop, look_every));
+    pause = trouble().empty() ? look_every : std::min(pause + look_every / 4, longest_pause);
+  }
 }
 
 /// libnats reconnects by itself, but gives up on a server that refuses its credentials, and hides the cause
@@ -105,10 +108,6 @@ std::string Connection::request(const std::string& subject, std::string_view bod
   check(natsConnection_Request(&reply, link()->connection.get(), subject.c_str(), body.data(),
                                static_cast<int>(body.size()), milliseconds(timeout)));
   return piece_of(OwnedMessage{reply}).bytes;
-}
-
-void Connection::reply(const Message& request, std::string_view body) const {
-  if (request.reply_to.starts_with("_INBOX.")) publish(request.reply_to, body);
 }
 
 Subscription::Subscription(const Connection& connection, std::string subject, Handler handler)

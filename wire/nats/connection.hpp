@@ -26,6 +26,7 @@ struct Options {
   std::string certificate_file;
   std::string key_file;
   std::string client_name;
+  std::string inbox_prefix = "_INBOX";  ///< of the subjects on which its requests are answered
   /// Told, from another thread, when the connection is made or lost and when the server objects.
   std::function<void(const std::string& line)> log;
 };
@@ -52,8 +53,6 @@ class Connection {
   /// These throw Fault.
   void publish(const std::string& subject, std::string_view body) const;
   std::string request(const std::string& subject, std::string_view body, Seconds timeout) const;
-  /// Only ever to an inbox, so that a request cannot make this client publish where its sender may not.
-  void reply(const Message& request, std::string_view body) const;
   std::shared_ptr<Link> link() const;
 
  private:

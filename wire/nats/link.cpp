@@ -19,11 +19,11 @@ std::vector<Piece> Link::split(std::string_view body) const {
 std::string cause_of(natsStatus status) {
   natsStatus last = NATS_OK;
   const char* const detail = nats_GetLastError(&last);
-  if (detail == nullptr || last != status) return natsStatus_GetText(status);
+  std::string_view text = detail != nullptr && last == status ? detail : "";
   // It starts with a place in libnats' source: "(conn.c:2045): ".
-  const std::string_view text = detail;
-  const std::size_t place = text.starts_with('(') ? text.find("): ") : std::string_view::npos;
-  return std::string{place == std::string_view::npos ? text : text.substr(place + 3)};
+  if (const std::size_t end = text.find("): "); text.starts_with('(') && end != std::string_view::npos)
+    text.remove_prefix(end + 3);
+  return text.empty() ? natsStatus_GetText(status) : std::string{text};
 }
 
 void check(natsStatus status) {

@@ -8,6 +8,7 @@
 
 #include "model/error.hpp"
 #include "wire/http/url.hpp"
+#include "wire/nats/credentials.hpp"
 #include "wire/url_list.hpp"
 
 namespace dimmer::wire::nats {
@@ -53,9 +54,36 @@ bool set_servers(natsOptions* made, const std::string& list) {
   return std::ranges::any_of(urls, [](const std::string& url) { return url.starts_with("tls://"); });
 }
 
-void set_files(natsOptions* made, const Options& options) {
+/// libnats calls these at every connection, so a file that is renewed takes effect. It frees what they
+/// return.
+natsStatus with_credentials(void* path, char** error,
+                            const std::function<natsStatus(const Credentials&)>& use) {
+  try {
+    return use(read_credentials(*static_cast<const std::string*>(path)));
+  } catch (const InputError& failure) {
+    *error = strdup(failure.what());
+    return NATS_ERR;
+  }
+}
+
+natsStatus give_jwt(char** jwt, char** error, void* path) {
+  return with_credentials(path, error, [&](const Credentials& credentials) {
+    *jwt = strdup(credentials.jwt.c_str());
+    return NATS_OK;
+  });
+}
+
+natsStatus sign(char** error, unsigned char** signature, int* size, const char* nonce, void* path) {
+  return with_credentials(path, error, [&](const Credentials& credentials) {
+    return nats_Sign(credentials.seed.c_str(), nonce, signature, size);
+  });
+}
+
+void set_files(natsOptions* made, Options& options) {
   if (const std::string& file = options.credentials_file; !file.empty()) {
-    check_file(natsOptions_SetUserCredentialsFromFiles(made, readable(file), nullptr), file);
+    read_credentials(readable(file));
+    check(natsOptions_SetUserCredentialsCallbacks(made, give_jwt, &options.credentials_file, sign,
+                                                  &options.credentials_file));
   }
   if (const std::string& file = options.ca_file; !file.empty()) {
     check_file(natsOptions_LoadCATrustedCertificates(made, readable(file)), file);
@@ -75,7 +103,7 @@ std::string address_in(std::string_view url) {
   return std::string{url};
 }
 
-Connection::Settings::Settings(const Options& options) {
+Connection::Settings::Settings(Options& options) {
   natsOptions* opts = nullptr;
   check(natsOptions_Create(&opts));
   made.reset(opts);
@@ -83,6 +111,7 @@ Connection::Settings::Settings(const Options& options) {
   set_files(opts, options);
   check(natsOptions_SetSecure(opts, tls || !options.ca_file.empty() || !options.certificate_file.empty()));
   check(natsOptions_SetName(opts, options.client_name.c_str()));
+  check(natsOptions_SetCustomInboxPrefix(opts, options.inbox_prefix.c_str()));
   check(natsOptions_SetNoEcho(opts, true));
   // What has been published is then in the kernel's hands, even if this process is killed.
   check(natsOptions_SetSendAsap(opts, true));

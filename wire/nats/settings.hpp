@@ -6,8 +6,8 @@
 namespace dimmer::wire::nats {
 
 struct Connection::Settings {
-  /// Throws InputError.
-  explicit Settings(const Options& options);
+  /// `options` must outlive every connection made. Throws InputError.
+  explicit Settings(Options& options);
 
   Owned<natsOptions, natsOptions_Destroy> made;
 };
