@@ -1,0 +1,116 @@
+"""NATS servers that die, hang or lose their data."""
+
+import shutil
+import signal
+import unittest
+
+from harness import Bed, Daemon, Nats, Repeating, Writer, eventually, small_site
+
+
+class Outages(Bed):
+    def watch_roles(self, daemons):
+        """Asks the first again after the others, so that a handover between two questions is no overlap."""
+        overlaps = []
+
+        def look():
+            for first in daemons:
+                epoch = first.get("/v1/status")["epoch"]
+                if first.leads() and any(other.leads() for other in daemons if other is not first):
+                    again = first.get("/v1/status")
+                    overlaps.extend([first.name] if (again["role"], again["epoch"]) == ("leader", epoch) else [])
+
+        watcher = Repeating(self, look, 0.05)
+        self.addCleanup(lambda: (watcher.end(), self.assertEqual(overlaps, [])))
+
+    def test_each_server_of_three_may_be_killed(self):
+        nats = Nats(self, 3)
+        daemons = self.daemons(nats, 2)
+        self.assertEqual(nats.stream()["config"]["num_replicas"], 3)
+        self.watch_roles(daemons)
+        writer = Writer(self, daemons)
+        first = nats.stream_leader()
+        for server in [first, *(other for other in nats.servers if other is not first)]:
+            writer.wait_for_more()
+            server.kill()
+            writer.wait_for_more()
+            self.assertEqual(writer.lost_by(self.leader_of(daemons)), set())
+            server.start()
+            server.wait_for("Server is ready")
+            count = len(writer.acknowledged)
+            eventually(lambda: len(writer.acknowledged) > count + 30)
+        writer.end()
+        self.leader_of(daemons).kill()
+        self.assertEqual(writer.lost_by(self.leader_of(daemons)), set())
+
+    def test_the_leading_server_may_hang(self):
+        nats = Nats(self, 3)
+        daemons = self.daemons(nats, 2)
+        self.watch_roles(daemons)
+        writer = Writer(self, daemons)
+        writer.wait_for_more()
+        server = nats.stream_leader()
+        server.signal(signal.SIGSTOP)
+        writer.wait_for_more()
+        server.signal(signal.SIGCONT)
+        writer.wait_for_more()
+        self.assertEqual(writer.lost_by(self.leader_of(daemons)), set())
+
+    def test_all_of_nats_goes_away_and_comes_back(self):
+        nats = Nats(self, 3)
+        daemons = leader, _ = self.daemons(nats, 2, small_site(control={"valid_for": "6 s"}))
+        self.watch_roles(daemons)
+        self.assertEqual(leader.call("PUT", "/v1/jobs/train", {"racks": "r[01-04]"}).status, 201)
+        eventually(lambda: leader.caps()[0] == 1000)
+        safe_cap = leader.get("/v1/commands")["racks"][0]["safe_cap_w"]
+        writer = Writer(self, daemons)
+        writer.wait_for_more()
+        for server in nats.servers:
+            server.kill()
+        for daemon in daemons:
+            eventually(lambda: {"no_leader", "bus_failed"} <= daemon.alarms())
+            self.assertEqual(daemon.call("PUT", "/v1/jobs/other", {"racks": "r09"}).status, 503)
+            self.assertEqual((daemon.leads(), daemon.ids("jobs")), (False, ["train"]))
+            eventually(lambda: daemon.get("/v1/commands")["valid_for_s"] == 0 and daemon.caps()[0] == safe_cap, "safe caps")
+
+        for server in nats.servers:
+            server.start()
+        writer.wait_for_more()
+        leader = self.leader_of(daemons)
+        self.assertLess(leader.caps()[0], 1000)
+        self.assertEqual((writer.lost_by(leader), leader.ids("jobs")), (set(), ["train"]))
+        eventually(lambda: leader.caps()[0] == 1000 and not {"no_leader", "bus_failed"} & leader.alarms(), "recovery")
+
+    def test_the_daemons_restore_a_server_that_lost_its_data(self):
+        nats = Nats(self)
+        server, store = nats.servers[0], nats.stores[0]
+        daemons = self.daemons(nats, 2)
+        writer = Writer(self, daemons)
+        writer.wait_for_more()
+        server.kill()
+        shutil.copytree(store, self.folder / "backup")
+        for loss in (lambda: None, lambda: (shutil.rmtree(store), shutil.copytree(self.folder / "backup", store)), lambda: shutil.rmtree(store)):
+            epoch = max(daemon.get("/v1/status")["epoch"] for daemon in daemons)
+            loss()
+            server.start()
+            writer.wait_for_more()
+            leader = self.leader_of(daemons)
+            self.assertEqual(writer.lost_by(leader), set())
+            self.assertGreaterEqual(leader.get("/v1/status")["epoch"], epoch)
+            for daemon in daemons:
+                eventually(lambda: not writer.lost_by(daemon))
+            server.kill()
+
+    def test_a_daemon_waits_for_nats_and_says_what_is_wrong(self):
+        nats = Nats(self, config="")
+        daemon = Daemon(self, "daemon", self.write("site.json", small_site()), [], {"DIMMER_NATS_URL": nats.url})
+        daemon.wait_for("JetStream does not answer; is it enabled")
+        self.assertEqual([daemon.leads(), daemon.call("GET", "/v1/commands").status], [False, 503])
+        nats.servers[0].kill()
+        nats.servers[0].arguments += ["-js", "-sd", str(nats.stores[0])]
+        nats.servers[0].start()
+        eventually(daemon.leads)
+        self.assertEqual(daemon.call("PUT", "/v1/jobs/train", {"racks": "r01"}).status, 201)
+
+
+if __name__ == "__main__":
+    unittest.main()
