@@ -1,0 +1,10 @@
+#!/usr/bin/env bash
+# How long a site goes without a leader after each kind of failure.
+set -euo pipefail
+source "$(dirname "$0")/../scripts/common.sh"
+
+need_packages "${build_packages[@]}" python3 nats-server
+configure
+compile dimmer >/dev/null
+
+DIMMER=$build/bin/dimmer PYTHONPATH=$root/tests/cluster python3 -B "$root/bench/failover.py"
