@@ -9,7 +9,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 set(DIMMER_SANITIZE "" CACHE STRING "With clang: address (ASan, UBSan and the fuzzers) or thread (TSan)")
 if(DIMMER_SANITIZE)
-  include(Sanitizers)
+  include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
 elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   # A project that includes this one keeps its own choice.
   set(CMAKE_BUILD_TYPE Release)
