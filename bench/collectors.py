@@ -99,7 +99,7 @@ def probe(board: int, urls: list[str], token: str, tap: Tap) -> tuple[float, flo
     request(urls[part], "POST", "/v1/telemetry", {"devices": [{"id": f"msb{board}", "on_generator": True}]}, token)
     eventually(lambda: tap.reported[f"part{part}"] > began)
     sent = tap.reported[f"part{part}"]
-    eventually(lambda: cap() < before - 50)
+    eventually(lambda: cap() < before - 50, f"a cut from {before} W under msb{board}", 10)
     return time.monotonic() - began, time.monotonic() - sent
 
 
@@ -118,7 +118,7 @@ def run(bed: Bed) -> None:
     collectors = [Program(bed, f"part{n}", [DIMMER, "collect", "--site", site, "--part", f"part{n}", "--nats", nats.url,
                                             "--listen", "127.0.0.1:0"]) for n in range(PARTS)]
     urls = [collector.wait_for(r"listening on (\S+)")[1] for collector in collectors]
-    jobs = [{"id": f"j{n}", "priority": n % 3, "racks": racks_between(n * RACKS // JOBS, (n + 1) * RACKS // JOBS)} for n in range(JOBS)]
+    jobs = [{"id": f"j{n}", "racks": racks_between(n * RACKS // JOBS, (n + 1) * RACKS // JOBS)} for n in range(JOBS)]
     assert leader.call("PUT", "/v1/jobs?scheduler=bench", {"jobs": jobs}).status == 200
     tap = Tap(nats.ports[0])
     feed_each_second(bed, urls, leader.token)
@@ -140,7 +140,6 @@ def run(bed: Bed) -> None:
     for name, group in groups.items():
         print(f"{name}: {(sum(map(cpu_seconds, group)) - used[name]) / took:.2f} cores, at most {max(map(peak_megabytes, group)):.0f} MB each")
 
-    # Once the switchboards are back on the grid, caps only rise, so any fall is the takeover's doing.
     time.sleep(20)
     leader.kill()
     killed = time.monotonic()
