@@ -80,7 +80,8 @@ void Budgeter::update(const Tick& tick, const Ledger& ledger, const DeviceEstima
   read_limits(tick);
   observed_ = tick.elapsed;
   // A standby is told of other commands at every step, but takes over only after a gap.
-  if (std::exchange(resumed_, false) && (tick.first || tick.elapsed > 1.5 * tick.control().period)) take_over(tick);
+  if (std::exchange(resumed_, false) && (tick.first || tick.elapsed > 1.5 * tick.control().period))
+    take_over(tick);
   feed_unwatched_ = false;
   for (DeviceIndex device = 0; device < budgets_.size(); ++device) {
     const DeviceReading& reading = tick.snapshot.devices[device];
@@ -120,7 +121,8 @@ void Budgeter::bear_with_inherited(const Tick& tick, const Ledger& ledger, const
     const DeviceView& view = devices[device];
     Budget& budget = budgets_[device];
     Watch& watch = watches_[device];
-    bool within = tick.now - *took_over_ < tick.control().reaction && stated_[device] == tick.site.devices[device].limit;
+    bool within = tick.now - *took_over_ < tick.control().reaction &&
+                  stated_[device] == tick.site.devices[device].limit;
     if (view.meter || view.racks_read) {
       watch.overrun = std::max(0_J, watch.overrun + (view.load - view.bess - budget.limit) * observed_);
       within = watch.overrun <= budget.limit * passing_overrun;

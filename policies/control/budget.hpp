@@ -90,10 +90,10 @@ class Budgeter {
   std::vector<Watts> least_;
   std::vector<Watts> recalled_;
   std::vector<Watts> caps_;
-  bool resumed_ = false;  ///< since the last step
-  Seconds observed_;  ///< the time that this step's readings stand for
+  bool resumed_ = false;           ///< since the last step
+  Seconds observed_;               ///< the time that this step's readings stand for
   std::optional<Time> took_over_;  ///< while inherited caps are borne with
-  bool feed_unwatched_ = false;  ///< one of two feeds, somewhere, has stopped reporting
+  bool feed_unwatched_ = false;    ///< one of two feeds, somewhere, has stopped reporting
   std::optional<Arrival> arrival_;
   WattsPerSecond glide_rate_;
   Seconds longest_glide_;

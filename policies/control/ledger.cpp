@@ -99,7 +99,8 @@ void Ledger::follow(const Site& site, const Layout& before, const Layout& after)
 bool Ledger::review(const Tick& tick) {
   // A thousandth of a period keeps rounding in the clock from holding a command one step longer.
   const Time horizon = tick.now - tick.control().reaction + tick.control().period / 1000;
-  for (std::size_t i = 0; i + 1 < issues_.size(); ++i) issues_[i].replaced = std::min(issues_[i].replaced, tick.now);
+  for (std::size_t i = 0; i + 1 < issues_.size(); ++i)
+    issues_[i].replaced = std::min(issues_[i].replaced, tick.now);
   while (issues_[0].replaced <= horizon) issues_.pop_front();
   for (SlotCaps& slot : slots_) slot.low = slot.high = slot.cap;
   for (std::size_t i = 0; i < issues_.size(); ++i) {

@@ -67,7 +67,7 @@ class Ledger {
   std::optional<Time> recorded_;  ///< when, unless that has been overruled since
   bool last_issue_own_ = false;   ///< that record changed a cap
   std::vector<Watts> sent_;       ///< scratch, by slot
-  std::vector<Watts> enforced_;  ///< scratch, by slot of one rack
+  std::vector<Watts> enforced_;   ///< scratch, by slot of one rack
 };
 
 }  // namespace dimmer::policies

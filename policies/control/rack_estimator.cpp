@@ -89,6 +89,7 @@ void RackEstimator::resume(const Site& site, const Commands& in_force) {
 void RackEstimator::update(const Tick& tick, const Ledger& ledger,
                            const std::vector<Calibration>& calibrations) {
   draws_.assign(tick.layout.slots.size(), std::nullopt);
+  with_jobless_.clear();
   std::ranges::fill(stored_, 0_W);
   for (StoreIndex store = 0; store < tick.site.stores.size(); ++store) {
     const std::optional<RackIndex> rack = tick.site.stores[store].rack;
@@ -96,8 +97,12 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
   }
   for (RackIndex rack = 0; rack < views_.size(); ++rack) {
     RackView& view = views_[rack];
-    if (!no_job(tick.layout.crews[tick.layout.slots[tick.layout.first_slot[rack]].crew].tenancy))
+    if (no_job(tick.layout.crews[tick.layout.slots[tick.layout.first_slot[rack]].crew].tenancy)) {
+      with_jobless_.push_back(rack);
+    } else {
       memory_[rack].work.forget();
+      jobless_[rack] = Jobless::free;
+    }
     const GpuBounds gpus = bounds_of(tick, ledger, rack);
     view.read = believable_reading(tick, rack);
     if (!view.read) {
@@ -212,7 +217,7 @@ void RackEstimator::look_for_unannounced(const Tick& tick, const Ledger& ledger,
 void RackEstimator::hold_trials(const Tick& tick) {
   const bool under_way = std::ranges::find(jobless_, Jobless::on_trial) != jobless_.end();
   std::size_t places = under_way ? 0 : std::max(fewest_trials, jobless_.size() / racks_per_trial);
-  for (RackIndex rack = 0; rack < jobless_.size(); ++rack) {
+  for (const RackIndex rack : with_jobless_) {
     WorkWatch& watch = memory_[rack].work;
     if (!views_[rack].read) watch.lose_sight();
     if (places > 0 && watch.wants_trial()) {

@@ -65,6 +65,7 @@ class RackEstimator {
   std::vector<RackView> views_;
   std::vector<Memory> memory_;
   std::vector<Jobless> jobless_;
+  std::vector<RackIndex> with_jobless_;  ///< the racks that have GPUs of no job
   std::vector<std::optional<Watts>> draws_;
   std::vector<Watts> stored_;  ///< by rack: what its own stores deliver
 };

@@ -64,8 +64,9 @@ TEST_CASE("a takeover cuts no cap faster than the slew, and breaks no limit or r
   scenario.duration = failure - Time{} + 2_min;
   Watts steepest_cut;
   const run::Results results = run::run_scenario(scenario, {.make_policy = [&](const Site& site) {
-    return std::make_unique<Takeover>(site, failure - followed_for, failure, steepest_cut);
-  }});
+                                                   return std::make_unique<Takeover>(
+                                                       site, failure - followed_for, failure, steepest_cut);
+                                                 }});
   CHECK(steepest_cut <= scenario.site.control.cap_down * scenario.site.control.period);
   CHECK(results.time_over_limit == 0_s);
   for (const sim::RuleResult& rule : results.rules) CHECK(rule.verdict == sim::Verdict::pass);
