@@ -7,12 +7,13 @@ namespace dimmer::cluster {
 /// Tells the leader's commands from those of a daemon that was paused or cut off while another took over.
 class EpochFence {
  public:
-  /// Whether to act on commands. A repeat gets no new lease. `at` is the time that they carry.
+  /// Whether to act on commands. A repeat gets no new lease, nor do the older commands of a standby that is
+  /// cut off. `at` is the time that they carry.
   ///
   /// A deposed leader makes no step after its successor's first. So a lower epoch from after the higher one's
   /// commands expired is no straggler: the daemon has lost its state, and counts again from 1.
   bool admits(long epoch, Time at, Seconds valid_for) {
-    if (epoch == epoch_ && at == at_) return false;
+    if (epoch == epoch_ && at <= at_) return false;
     if (is_deposed(epoch, at)) return false;
     epoch_ = epoch;
     at_ = at;

@@ -1,6 +1,5 @@
 #include "dimmer/cluster/lease.hpp"
 
-#include "dimmer/daemon/checkpoint.hpp"
 #include "dimmer/daemon/clock.hpp"
 #include "dimmer/daemon/tokens.hpp"
 
@@ -16,6 +15,7 @@ Lease::Lease(const wire::nats::Connection& connection, wire::nats::StreamOptions
 void Lease::open(Mirror mirror, std::string url) {
   const std::lock_guard lock{mutex_};
   mirror_ = std::move(mirror);
+  rank_.set(mirror_.rank());
   url_ = std::move(url);
 }
 
@@ -31,38 +31,38 @@ Seconds Lease::vacant_for() const { return uptime() - last_led_.load(); }
 daemon::Update Lease::follow() {
   const std::lock_guard lock{mutex_};
   held_until_ = -Seconds::unbounded();
-  News news = log_.read();
+  News news = log_.read(free_after);
   if (news.stirred) last_led_ = uptime();
   // After an outage the count starts again, which gives the leader from before it the first turn.
-  sighting_.update([&](Sighting& sighting) {
-    if (news.from_start) sighting = {};
-    if (news.from_start || news.stirred)
-      sighting = {sighting.url, uptime(), false, sighting.is_blank && !news.stirred};
-    if (news.entries.empty()) return;
-    const Entry& last = news.entries.back();
-    sighting.is_blank = false;
-    sighting.is_free = last.kind == Entry::Kind::resignation || last.holder == holder_id_;
-    // An earlier run of this daemon is nowhere to send a client.
-    sighting.url = sighting.is_free || last.url == url_ ? std::nullopt : std::optional{last.url};
-  });
-  return mirror_.take(std::move(news));
+  if (news.from_start || news.stirred) sighting_.set(sighting_in(news));
+  daemon::Update update = mirror_.take(std::move(news));
+  rank_.set(mirror_.rank());
+  return update;
 }
 
-Seconds Lease::wait_before_claiming(const Sighting& sighting) const {
-  // A new log is begun from the fullest state folder at hand.
-  if (sighting.is_blank) return mirror_.is_blank() ? 3 * renew_every : renew_every;
-  return sighting.is_free ? 0_s : free_after;
+Lease::Sighting Lease::sighting_in(const News& news) const {
+  using enum Sighting::Kind;
+  if (news.entries.empty())
+    return news.stirred ? Sighting{held, uptime(), sighting_.get().url} : Sighting{blank, uptime()};
+  const Entry& last = news.entries.back();
+  if (last.kind == Entry::Kind::resignation || last.holder == holder_id_) return {free, uptime()};
+  // An earlier run of this daemon is nowhere to send a client.
+  return {held, uptime(), last.url == url_ ? std::nullopt : std::optional{last.url}};
 }
 
-std::optional<long> Lease::claim() {
+std::optional<long> Lease::claim(Stamp rival) {
+  using enum Sighting::Kind;
+  // Time for the others to reach a server that has just come back, and say what they hold.
+  constexpr Seconds roll_call = 1500_ms;
+  // A daemon with newer state goes first, but one that cannot must not keep the site leaderless.
+  constexpr Seconds deference = 5_s;
   const std::lock_guard lock{mutex_};
   const Sighting sighting = sighting_.get();
-  if (uptime() - sighting.at < wait_before_claiming(sighting)) return std::nullopt;
+  const Seconds wait = sighting.kind == held ? free_after : sighting.kind == blank ? roll_call : 0_s;
+  if (uptime() - sighting.at < wait + (rival > mirror_.rank() ? deference : 0_s)) return std::nullopt;
   const long epoch = mirror_.epoch() + 1;
-  store::Batch all{mirror_.records()};
-  all.records.push_back(daemon::epoch_record(epoch));
-  write(Entry::Kind::whole, {epoch, 0}, std::move(all));
-  sighting_.set({.at = uptime(), .is_free = true, .is_blank = false});
+  write(Entry::Kind::whole, {epoch, 0}, {mirror_.records_for(epoch)});
+  sighting_.set({free, uptime()});
   return epoch;
 }
 
@@ -76,11 +76,12 @@ void Lease::write(Entry::Kind kind, Stamp stamp, store::Batch batch) {
   }
   last_led_ = uptime();
   mirror_.note(entry);
+  rank_.set(stamp);
 }
 
 void Lease::write_next(Entry::Kind kind, store::Batch batch) {
   if (!is_held()) throw wire::nats::Fault{"the lease has lapsed"};
-  write(kind, {mirror_.place().epoch, mirror_.place().number + 1}, std::move(batch));
+  write(kind, {mirror_.rank().epoch, mirror_.rank().number + 1}, std::move(batch));
 }
 
 void Lease::replicate(store::Batch& batch) {

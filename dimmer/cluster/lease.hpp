@@ -31,8 +31,10 @@ class Lease {
 
   // Of a standby.
   daemon::Update follow();
-  /// After `follow`: the new epoch, if the lease was free.
-  std::optional<long> claim();
+  /// After `follow`: the new epoch, if the lease was free. `rival` is the highest rank among the other
+  /// daemons.
+  std::optional<long> claim(Stamp rival);
+  Stamp rank() const { return rank_.get(); }
 
   // Of the leader. After a Fault it no longer holds the lease.
   void replicate(store::Batch& batch);
@@ -40,21 +42,22 @@ class Lease {
   void resign();
 
  private:
+  /// What the end of the log showed.
   struct Sighting {
+    enum class Kind { blank, held, free } kind = Kind::blank;
+    Seconds at;  ///< in uptime
     std::optional<std::string> url;
-    Seconds at;            ///< in uptime
-    bool is_free = false;  ///< it was given up, or is this daemon's own
-    bool is_blank = true;  ///< the log has no entry
   };
 
+  Sighting sighting_in(const News& news) const;
   void write(Entry::Kind kind, Stamp stamp, store::Batch batch);
   void write_next(Entry::Kind kind, store::Batch batch);
-  Seconds wait_before_claiming(const Sighting& sighting) const;
 
   const std::string holder_id_;
   std::atomic<Seconds> held_until_ = -Seconds::unbounded();
   std::atomic<Seconds> last_led_;
   wire::Latest<Sighting> sighting_;
+  wire::Latest<Stamp> rank_;
 
   std::mutex mutex_;  ///< guards all below
   SharedLog log_;

@@ -1,5 +1,6 @@
 #include "dimmer/cluster/member.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -16,6 +17,7 @@ using wire::nats::Message;
 
 constexpr Seconds look_every = 50_ms;
 constexpr Seconds greet_every = 500_ms;
+constexpr Seconds complain_every = 1_min;
 
 /// The same at every start, and different for two daemons on one machine.
 std::string name_of(const daemon::Daemon& daemon) {
@@ -62,7 +64,7 @@ void Member::run(const std::stop_token& stop) {
     std::string trouble;
     try {
       greet();
-      cluster_.in_office_ ? stay_in_office() : stand_by();
+      cluster_.in_office_ ? stay_in_office() : follow_or_claim();
     } catch (const std::exception& error) {
       trouble = error.what();
     }
@@ -85,29 +87,41 @@ void Member::stay_in_office() {
   daemon_.stand_by();
 }
 
-void Member::stand_by() {
+void Member::follow_or_claim() {
   daemon::Update update = cluster_.lease_.follow();
   // After that much work the log may have moved on, and a claim is better not made than refused.
   if (!update.batch.empty()) return daemon_.follow(std::move(update));
   if (!daemon_.keeps_time()) return;
-  if (const std::optional<long> epoch = cluster_.lease_.claim()) {
-    daemon_.lead(*epoch, [this] { cluster_.in_office_ = true; });
-    greeted_at_ = {};
-  }
+  Stamp rival;
+  for (const Greeting& greeting : cluster_.roll_.greetings()) rival = std::max(rival, greeting.rank);
+  if (const std::optional<long> epoch = cluster_.lease_.claim(rival)) take_office(*epoch);
+}
+
+void Member::take_office(long epoch) {
+  daemon_.lead(epoch, [this] {
+    cluster_.in_office_ = true;
+    // Ahead of any client's change, so that whoever makes one can still be heard by a successor.
+    accept_admin_token(own_greeting());
+    for (const Greeting& greeting : cluster_.roll_.greetings()) accept_admin_token(greeting);
+  });
+}
+
+Greeting Member::own_greeting() const {
+  const std::string hash = daemon_.inspect([](const daemon::State& state) {
+    return state.ledger.tokens.all().at(std::string{daemon::admin_name}).hash;
+  });
+  return {name_, cluster_.url_.get(), hash, cluster_.lease_.rank()};
 }
 
 void Member::greet() {
   if (uptime() - greeted_at_ < greet_every || !cluster_.connection_.trouble().empty()) return;
   greeted_at_ = uptime();
-  const Greeting greeting{name_, cluster_.url_.get(), daemon_.inspect([](const daemon::State& state) {
-                            return state.ledger.tokens.all().at(std::string{daemon::admin_name}).hash;
-                          })};
+  const Greeting greeting = own_greeting();
   accept_admin_token(greeting);
   cluster_.connection_.publish(cluster_.subjects_.greetings(), write_greeting(greeting));
 }
 
 void Member::listen(const std::string& subject, void (Member::*take)(const Message&)) {
-  constexpr Seconds complain_every = 1_min;
   subscriptions_.emplace_back(
       cluster_.connection_, subject, [this, take, quiet_until = 0_s](const Message& message) mutable {
         try {

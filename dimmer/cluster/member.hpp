@@ -21,7 +21,9 @@ class Member {
  private:
   void run(const std::stop_token& stop);
   void stay_in_office();
-  void stand_by();
+  void follow_or_claim();
+  void take_office(long epoch);
+  Greeting own_greeting() const;
   void greet();
 
   void listen(const std::string& subject, void (Member::*take)(const wire::nats::Message&));

@@ -14,7 +14,8 @@ using daemon::place_in_log;
 
 void enter(const std::vector<store::Record>& changes, auto& records) {
   for (const auto& [kind, id, body] : changes) {
-    body ? void(records[{kind, id}] = *body) : void(records.erase({kind, id}));
+    records.erase({kind, id});
+    if (body) records[{kind, id}] = *body;
   }
 }
 
@@ -33,8 +34,12 @@ Mirror::Mirror(const std::vector<store::Record>& stored, std::string name, bool 
     : name_(std::move(name)), epoch_(daemon::find_checkpoint(stored, false).epoch) {
   enter(stored, held_);
   const auto record = held_.extract({place_in_log.kind, place_in_log.id});
-  reseeding_ = reseed && !record;
-  if (!record) return;
+  if (!record) {
+    if (reseed && held_.empty())
+      throw InputError{"--nats-reseed: this state folder is new, and would wipe the shared state"};
+    if (reseed) standing_ = Standing::reseeding;
+    return;
+  }
   const json::Node place =
       json::Document::parse(record.mapped(), "the stored place", json::Syntax::strict).root();
   if (const std::string_view before = place.required("name").text(); before != name_) {
@@ -43,44 +48,58 @@ Mirror::Mirror(const std::vector<store::Record>& stored, std::string name, bool 
                     "give --nats-name {0}, or else use a new folder",
                     quote(before), quote(name_))};
   }
-  place_ = {static_cast<long>(place.required("epoch").number()),
-            static_cast<long>(place.required("number").number())};
+  place_ = Place::from_json(place);
+}
+
+Lineage Mirror::lineage_in(const Records& records) {
+  const auto found = records.find({Lineage::key.kind, Lineage::key.id});
+  return Lineage{found != records.end() ? std::optional{found->second} : std::nullopt};
 }
 
 daemon::Update Mirror::take(News news) {
+  const bool another_leads = !news.from_start && !news.entries.empty();
+  if (standing_ == Standing::reseeding && another_leads) standing_ = Standing::too_late;
+  if (standing_ == Standing::too_late) {
+    throw InputError{"--nats-reseed: another daemon leads; stop all the others, and then restart this one"};
+  }
   if (news.from_start) {
-    in_step_ = false;
+    if (standing_ == Standing::following) standing_ = Standing::apart;
     logged_.reset();
     tail_ = {};
   }
   daemon::Update update{.live = !news.from_start};
-  for (Entry& entry : news.entries) take(entry, update.batch);
-  const bool another_leads = update.live && !news.entries.empty();
-  if (logged_ && !reseeding_ && (tail_ >= place_ || another_leads)) adopt(update);
-  if (!in_step_) return {};
+  for (Entry& entry : news.entries) read(entry, update.batch);
+  if (logged_ && log_wins(another_leads)) adopt(update);
+  if (standing_ != Standing::following) return {};
   place_ = tail_;
   if (!update.batch.empty()) update.batch.records.push_back(place_record());
   return update;
 }
 
-void Mirror::take(Entry& entry, store::Batch& batch) {
-  tail_ = entry.stamp;
-  epoch_ = std::max(epoch_, tail_.epoch);
+void Mirror::read(Entry& entry, store::Batch& batch) {
+  tail_ = {entry.stamp, entry.holder};
+  epoch_ = std::max(epoch_, entry.stamp.epoch);
   if (entry.kind == Entry::Kind::whole) logged_.emplace();
   if (logged_) {
     enter(entry.batch.records, *logged_);
-  } else if (in_step_) {
+  } else if (standing_ == Standing::following) {
     enter(entry.batch.records, held_);
     move_to_end(entry.batch.records, batch.records);
   }
-  if (entry.stamp <= place_) return;
+  if (entry.stamp <= place_.stamp) return;
   move_to_end(entry.batch.entries, batch.entries);
   move_to_end(entry.batch.history, batch.history);
 }
 
+/// A log that ends before this daemon's place has lost data. The daemon then keeps its own records to put
+/// them back, unless another has taken the lead already.
+bool Mirror::log_wins(bool another_leads) const {
+  return standing_ != Standing::reseeding && (tail_.stamp >= place_.stamp || another_leads);
+}
+
 void Mirror::adopt(daemon::Update& update) {
-  // Otherwise the log's records descend from ours, and whatever differs was changed on purpose.
-  const bool foreign = !in_step_ && (place_ == Stamp{} || tail_ < place_);
+  // If the log descends from what is held, whatever differs was changed on purpose.
+  const bool foreign = !lineage_in(*logged_).passes_through(place_, tail_);
   for (const auto& [key, body] : held_) {
     const auto logged = logged_->find(key);
     if (logged == logged_->end()) update.batch.records.push_back({key.first, key.second});
@@ -94,15 +113,14 @@ void Mirror::adopt(daemon::Update& update) {
       update.batch.records.push_back({key.first, key.second, body});
   }
   held_ = *std::exchange(logged_, std::nullopt);
-  in_step_ = true;
+  standing_ = Standing::following;
 }
 
 void Mirror::note(const Entry& entry) {
   enter(entry.batch.records, held_);
-  place_ = tail_ = entry.stamp;
-  epoch_ = place_.epoch;
-  in_step_ = true;
-  reseeding_ = false;
+  place_ = tail_ = {entry.stamp, entry.holder};
+  epoch_ = entry.stamp.epoch;
+  standing_ = Standing::following;
   logged_.reset();
 }
 
@@ -112,10 +130,19 @@ std::vector<store::Record> Mirror::records() const {
   return records;
 }
 
+std::vector<store::Record> Mirror::records_for(long epoch) const {
+  // Reseeding replaces the log's state on purpose, so the daemons that followed it have nothing to report.
+  const bool replaces_log = standing_ == Standing::reseeding && logged_;
+  std::vector<store::Record> all = records();
+  all.push_back(replaces_log ? lineage_in(*logged_).continued(tail_) : lineage_in(held_).continued(place_));
+  all.push_back(daemon::epoch_record(epoch));
+  return all;
+}
+
 store::Record Mirror::place_record() const {
   daemon::JsonWriter out;
-  out.object().field("name", name_).field("epoch", place_.epoch).field("number", place_.number);
-  return {place_in_log.kind, place_in_log.id, out.finish()};
+  return {place_in_log.kind, place_in_log.id,
+          out.object().field("name", name_).members_of(place_.to_json()).finish()};
 }
 
 }  // namespace dimmer::cluster

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "dimmer/cluster/lineage.hpp"
 #include "dimmer/config/values.hpp"
 #include "dimmer/daemon/clock.hpp"
 
@@ -40,13 +41,13 @@ std::string write_greeting(const Greeting& greeting) {
       .field("name", greeting.name)
       .field("url", greeting.url)
       .field("admin_sha256", greeting.admin_hash);
-  return out.finish();
+  return out.field("epoch", greeting.rank.epoch).field("number", greeting.rank.number).finish();
 }
 
 Greeting read_greeting(const std::string& text) {
   const json::Node root = parse(text, "a daemon's greeting");
   return {config::read_name(root.required("name")), root.required("url").string(),
-          root.required("admin_sha256").string()};
+          root.required("admin_sha256").string(), Place::from_json(root).stamp};
 }
 
 std::string write_health(const std::string& part, const std::vector<equipment::DriverHealth>& drivers) {
@@ -64,16 +65,18 @@ std::string write_health(const std::string& part, const std::vector<equipment::D
 
 Roll::Roll() : began_(uptime()) {}
 
+bool Roll::is_gone(const Heard<Greeting>& heard) { return uptime() - heard.at > daemon_gone_after; }
+
 void Roll::note(const Greeting& greeting) {
   const std::lock_guard lock{mutex_};
-  std::erase_if(daemons_, [](const auto& entry) { return uptime() - entry.second.age > daemon_gone_after; });
-  daemons_[greeting.name] = {greeting.name, greeting.url, uptime()};
+  std::erase_if(daemons_, [](const auto& entry) { return is_gone(entry.second); });
+  daemons_[greeting.name] = {greeting, uptime()};
 }
 
 void Roll::note_health(const std::string& text, const daemon::Setup& setup) {
   const json::Node root = parse(text, "a collector's health");
   daemon::CollectorHealth health{.part = root.required("part").string(),
-                                 .age = uptime(),
+
                                  .drivers = root.required("drivers").integer(0, most_count),
                                  .failing = root.required("failing").integer(0, most_count)};
   if (std::ranges::count(setup.parts.tops(), setup.names.devices.find(health.part)) == 0) {
@@ -84,17 +87,25 @@ void Roll::note_health(const std::string& text, const daemon::Setup& setup) {
     if (std::ssize(health.examples) < most_examples) health.examples.push_back(read_driver(driver));
   }
   const std::lock_guard lock{mutex_};
-  collectors_[health.part] = health;
+  collectors_[health.part] = {health, uptime()};
+}
+
+std::vector<Greeting> Roll::greetings() const {
+  const std::lock_guard lock{mutex_};
+  std::vector<Greeting> all;
+  for (const auto& [name, heard] : daemons_) {
+    if (!is_gone(heard)) all.push_back(heard.word);
+  }
+  return all;
 }
 
 std::vector<daemon::OtherDaemon> Roll::daemons() const {
   const std::lock_guard lock{mutex_};
-  std::vector<daemon::OtherDaemon> heard;
-  for (auto [name, other] : daemons_) {
-    other.age = uptime() - other.age;
-    if (other.age <= daemon_gone_after) heard.push_back(std::move(other));
+  std::vector<daemon::OtherDaemon> all;
+  for (const auto& [name, heard] : daemons_) {
+    if (!is_gone(heard)) all.push_back({name, heard.word.url, uptime() - heard.at});
   }
-  return heard;
+  return all;
 }
 
 std::vector<daemon::CollectorHealth> Roll::collectors(const daemon::Setup& setup) const {
@@ -103,10 +114,9 @@ std::vector<daemon::CollectorHealth> Roll::collectors(const daemon::Setup& setup
   std::vector<daemon::CollectorHealth> all;
   for (const DeviceIndex top : setup.parts.tops()) {
     const std::string& part = setup.site.devices[top].id;
-    const auto heard = collectors_.find(part);
-    daemon::CollectorHealth health =
-        heard != collectors_.end() ? heard->second : daemon::CollectorHealth{part, began_};
-    health.age = uptime() - health.age;
+    auto [health, at] =
+        collectors_.contains(part) ? collectors_.at(part) : Heard<daemon::CollectorHealth>{{part}, began_};
+    health.age = uptime() - at;
     health.silent = health.age > patience;
     if (health.silent) health.examples.clear();
     all.push_back(std::move(health));

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "dimmer/cluster/entry.hpp"
 #include "dimmer/daemon/peers.hpp"
 
 namespace dimmer::cluster {
@@ -13,6 +14,7 @@ struct Greeting {
   std::string name;
   std::string url;
   std::string admin_hash;  ///< of its admin.token, which every daemon of the site is to accept
+  Stamp rank;              ///< of the state that it holds
 };
 
 std::string write_greeting(const Greeting& greeting);
@@ -30,14 +32,23 @@ class Roll {
   /// Throws InputError, also for a part that the site lacks.
   void note_health(const std::string& text, const daemon::Setup& setup);
 
+  /// The last of each daemon that is still there.
+  std::vector<Greeting> greetings() const;
   std::vector<daemon::OtherDaemon> daemons() const;
   std::vector<daemon::CollectorHealth> collectors(const daemon::Setup& setup) const;
 
  private:
-  // In these, an age is the uptime at which it was 0.
+  template <class Word>
+  struct Heard {
+    Word word;
+    Seconds at;  ///< in uptime
+  };
+
+  static bool is_gone(const Heard<Greeting>& heard);
+
   mutable std::mutex mutex_;
-  std::map<std::string, daemon::OtherDaemon> daemons_;
-  std::map<std::string, daemon::CollectorHealth> collectors_;
+  std::map<std::string, Heard<Greeting>> daemons_;
+  std::map<std::string, Heard<daemon::CollectorHealth>> collectors_;
   Seconds began_;
 };
 

@@ -20,10 +20,10 @@ constexpr Seconds longest_attempt = 1_s;
 
 }  // namespace
 
-News SharedLog::read() {
-  const bool in_step = std::exchange(in_step_, false);
+News SharedLog::read(Seconds patience) {
+  const std::optional<Seconds> before = std::exchange(in_touch_at_, std::nullopt);
   const auto [first, last] = stream_.span();
-  News news{.from_start = !in_step || last < last_ || first > last_ + 1};
+  News news{.from_start = !before || uptime() - *before > patience || last < last_ || first > last_ + 1};
   if (news.from_start) last_ = entry_start_ = std::max(first, wire::nats::Sequence{1}) - 1;
   news.stirred = !news.from_start && last > last_;
   while (last_ < last) {
@@ -36,20 +36,20 @@ News SharedLog::read() {
     if (entry->kind == Entry::Kind::whole) whole_start_ = entry_start_;
     news.entries.push_back(std::move(*entry));
   }
-  in_step_ = true;
+  in_touch_at_ = uptime();
   return news;
 }
 
 Seconds SharedLog::append(const Entry& entry, Seconds patience) {
   const wire::nats::Sequence start = last_ + 1;
-  in_step_ = false;
+  in_touch_at_.reset();
   const std::string text = encode(entry);
   Seconds sent;
   for (const Piece& piece : stream_.split(text)) {
-    sent = append(piece, patience);
+    sent = append_piece(piece, patience);
     ++last_;
   }
-  in_step_ = true;
+  in_touch_at_ = uptime();
   weight_since_ += text.size() + message_weight;
   if (entry.kind == Entry::Kind::whole) {
     whole_weight_ = text.size();
@@ -60,7 +60,7 @@ Seconds SharedLog::append(const Entry& entry, Seconds patience) {
 
 /// When the answer is lost, it looks before it sends again: a refused message can put the replicas of a
 /// stream out of step on servers of 2.9.
-Seconds SharedLog::append(const Piece& piece, Seconds patience) {
+Seconds SharedLog::append_piece(const Piece& piece, Seconds patience) {
   const Seconds began = uptime();
   for (bool unsure = false;; unsure = true) {
     std::optional<Piece> next;

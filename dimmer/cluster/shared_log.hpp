@@ -23,7 +23,8 @@ class SharedLog {
   SharedLog(const wire::nats::Connection& connection, wire::nats::StreamOptions options)
       : stream_(connection, std::move(options)) {}
 
-  News read();
+  /// It starts over if it was last in touch more than `patience` ago, since the stream may be another by now.
+  News read(Seconds patience);
   /// Gives each of its pieces `patience`. Returns an uptime before which the last was not in the log.
   Seconds append(const Entry& entry, Seconds patience);
 
@@ -31,12 +32,12 @@ class SharedLog {
   bool wants_whole() const;
 
  private:
-  Seconds append(const wire::nats::Piece& piece, Seconds patience);
+  Seconds append_piece(const wire::nats::Piece& piece, Seconds patience);
   void trim(wire::nats::Sequence start_of_whole);
 
   wire::nats::Stream stream_;
   wire::nats::Joiner joiner_;
-  bool in_step_ = false;
+  std::optional<Seconds> in_touch_at_;  ///< in uptime; absent after a Fault
   wire::nats::Sequence last_ = 0;
   wire::nats::Sequence entry_start_ = 0;  ///< of the entry being read
   wire::nats::Sequence whole_start_ = 0;  ///< of the last whole entry

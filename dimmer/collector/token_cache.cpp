@@ -31,7 +31,8 @@ std::optional<std::string> TokenCache::look_up(const std::string& hash) {
   try {
     const std::string role = ask_(hash);
     const std::lock_guard lock{mutex_};
-    role.empty() ? void(known_.erase(hash)) : void(known_[hash] = {role, uptime()});
+    known_.erase(hash);
+    if (!role.empty()) known_[hash] = {role, uptime()};
     return role;
   } catch (const wire::nats::Fault&) {
     unreachable_until_ = uptime() + rest_after_failure;

@@ -98,10 +98,10 @@ Answer Remote::exchange(const std::string& method, const std::string& target, st
                                     .max_reply_bytes = longest_reply};
   const Seconds deadline = daemon::uptime() + std::min(timeout, failover_patience);
   bool has_standbys = urls.size() > 1;
-  for (std::size_t round = 0;; ++round) {
+  for (std::size_t round = 1;; ++round, current_ = (current_ + 1) % urls.size()) {
     const bool last = daemon::uptime() > deadline;
     const Seconds wait = urls.size() > 1 && !last ? std::min(timeout, patience_with_each) : timeout;
-    Attempt attempt = ask(http::parse_url(urls[round % urls.size()]), request, wait, options);
+    Attempt attempt = ask(http::parse_url(urls[current_]), request, wait, options);
     has_standbys |= attempt.referred;
     const bool unsettled = !attempt.reply || attempt.reply->status == 503 || attempt.reply->status == 307;
     if (attempt.reply && (!unsettled || !has_standbys || last))
@@ -110,7 +110,7 @@ Answer Remote::exchange(const std::string& method, const std::string& target, st
       throw InputError{
           fmt::format("no answer from the daemon at {}: {}", attempt.url.origin(), attempt.reply.error())};
     }
-    if ((round + 1) % urls.size() == 0) std::this_thread::sleep_for(std::chrono::milliseconds{200});
+    if (round % urls.size() == 0) std::this_thread::sleep_for(std::chrono::milliseconds{200});
   }
 }
 

@@ -37,6 +37,7 @@ class Remote {
   std::optional<std::string> token_file_;
   std::optional<std::string> state_;
   std::optional<std::string> ca_file_;
+  mutable std::size_t current_ = 0;  ///< of several URLs, the one that answered last
 };
 
 /// "/v1/jobs/ID", with the id percent-encoded.

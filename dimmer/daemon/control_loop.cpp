@@ -170,10 +170,11 @@ std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status
   auto step = std::make_shared<Step>(setup_, jobs_, commands, status, snapshot_.stores, drivers_->health());
   step->totals = totals_of(setup_->site, snapshot_, status, now);
   for (DeviceIndex device = 0; device < status.devices.size(); ++device) {
-    // Only the controller knows whether a device is on its generators' limit.
     const Device& rated = setup_->site.devices[device];
-    const bool on_generator = rated.generator_limit == status.devices[device].limit;
-    step->standing_limits.push_back(on_generator ? *rated.generator_limit : rated.limit);
+    const Reading<bool>& flag = snapshot_.devices[device].on_generator;
+    const bool on_generator = rated.generator_limit && flag && flag->value;
+    step->standing_limits.push_back(on_generator ? std::min(*rated.generator_limit, rated.limit)
+                                                 : rated.limit);
   }
   step->took = took;
   step->number = steps_;
@@ -188,10 +189,7 @@ std::shared_ptr<Step> ControlLoop::result(const Commands& commands, const Status
 
 void ControlLoop::step(long missed_periods, StepDone done) {
   const std::lock_guard lock{stepping_};
-  if (!understudy_ && (peers_ == nullptr || peers_->leads())) {
-    if (done || uptime() >= first_step_due_) command(missed_periods, std::move(done));
-    return;
-  }
+  if (!understudy_ && (peers_ == nullptr || peers_->leads())) return command(missed_periods, std::move(done));
   if (done) throw Refusal::not_leading();
   // While there is a leader its steps set the beat, and a takeover leaves no time to miss them.
   const Seconds overdue = std::max(1.5 * setup_->site.control.period, usual_takeover);
@@ -242,15 +240,13 @@ void ControlLoop::follow(const std::vector<store::Record>& records, bool live) {
   publish(rehearse(stepped), 0, {});
 }
 
-void ControlLoop::lead(long epoch) {
+bool ControlLoop::lead(long epoch) {
   const std::lock_guard lock{stepping_};
   const std::shared_ptr<Step> step = rehearse(false);
   step->epoch = epoch_ = epoch;
   publish(step, 0, {});
-  // With caps in force there is no hurry, and a first step without readings would disturb them.
-  const bool blind = commanded_ && !understudy_->is_warm();
-  first_step_due_ = uptime() + (blind ? setup_->site.control.period : 0_s);
-  understudy_.reset();
+  const bool warm = std::exchange(understudy_, std::nullopt)->is_warm();
+  return commanded_ && !warm;
 }
 
 void ControlLoop::stand_by(Drivers& drivers) {

@@ -40,7 +40,8 @@ class ControlLoop {
 
   /// On a standby: takes the records of the leader's step, which is `live` if it has only just been made.
   void follow(const std::vector<store::Record>& records, bool live);
-  void lead(long epoch);
+  /// True if caps are in force, and it has no readings to judge them by yet.
+  bool lead(long epoch);
   /// `drivers`, which are not started, are exchanged for those that were at work.
   void stand_by(Drivers& drivers);
 
@@ -84,7 +85,6 @@ class ControlLoop {
   Status status_;
   long steps_ = 0;
   bool commanded_ = false;  ///< whether the last step's commands are more than a stand-in's guess
-  Seconds first_step_due_;  ///< in uptime
 };
 
 }  // namespace dimmer::daemon

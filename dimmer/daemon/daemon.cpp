@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "dimmer/daemon/log.hpp"
+#include "dimmer/daemon/operating.hpp"
 #include "dimmer/daemon/refusal.hpp"
 
 namespace dimmer::daemon {
@@ -57,23 +58,36 @@ Daemon::Daemon(SiteSource source, const std::string& state_folder, bool lockstep
   const std::shared_ptr<const Setup> site = std::move(opening_.setup);
   Restored restored = restore_ledger(site, std::exchange(records_, {}), now());
   loop_.adopt(std::move(restored.ledger), opening_.drivers);
-  make_drivers_.with([&](auto& make) { make = std::move(opening_.make_drivers); });
+  make_drivers_ = std::move(opening_.make_drivers);
   load_admin_token();
   loop_.start_drivers();
-  if (peers == nullptr) {
-    journal_.edit(own_name, [epoch = checkpoint_.epoch + 1](Edit& edit) {
-      edit.write(epoch_record(epoch));
-      edit.write(place_in_log);
-      edit.audit("daemon.start", "", fmt::format("epoch {}", epoch));
-    });
-  }
+  if (peers == nullptr) start_alone();
   journal_.between_edits([&] { settle(std::move(restored.misfits)); });
   // An epoch is on disk before any command carries it.
   journal_.between_edits([] {});
-  if (lockstep) return;
-  // With caps in force there is no hurry, and a step without readings would disturb them.
-  const Seconds first_period = checkpoint_.commands ? site->site.control.period : beat(0);
-  metronome_.emplace(first_period, [this](long missed) { return beat(missed); });
+  start_beating(checkpoint_.commands.has_value());
+}
+
+void Daemon::start_alone() {
+  journal_.edit(own_name, [epoch = checkpoint_.epoch + 1](Edit& edit) {
+    edit.write(epoch_record(epoch));
+    edit.write(place_in_log);
+    edit.audit("daemon.start", "", fmt::format("epoch {}", epoch));
+    // Those of the daemons that it once shared the site with: it would not hear of their being replaced.
+    std::vector<std::string> others;
+    for (const auto& [name, token] : edit.ledger().tokens.all()) {
+      if (token.role == Role::admin && name != admin_name) others.push_back(name);
+    }
+    for (const std::string& name : others) revoke_token(edit, name);
+  });
+}
+
+void Daemon::start_beating(bool blind) {
+  if (lockstep()) return;
+  const Seconds period = setup()->site.control.period;
+  // A takeover has used up some of the commands' time already, and drivers read at least once a second.
+  const Seconds wait = peers_ != nullptr ? std::min(period, 1_s) : period;
+  metronome_.emplace(blind ? wait : beat(0), [this](long missed) { return beat(missed); });
 }
 
 void Daemon::settle(std::vector<Misfit> misfits) {
@@ -139,7 +153,10 @@ void Daemon::push_and_step(Telemetry telemetry, std::shared_ptr<const Setup> set
     try {
       clock_.set(*readings.at);
       loop_.take_readings(readings, site);
-      loop_.step(0, on_step);
+      loop_.step(0, [this, on_step, on_failure](const std::shared_ptr<const Step>& step) {
+        // A step that was not replicated has cost the lease, and a successor may not know of it.
+        leads() ? on_step(step) : on_failure(std::make_exception_ptr(Refusal::not_leading()));
+      });
     } catch (const std::exception&) {
       on_failure(std::current_exception());
     }
@@ -153,7 +170,7 @@ void Daemon::look_up(std::function<void(store::Database&)> query) {
 void Daemon::change_site(LoadedSite& next) {
   // What a standby could not place may fit the new site.
   const auto records = leads() ? state_.with([](const State& state) { return site_records(state.ledger); })
-                               : database_.records();
+                               : journal_.records();
   Restored restored = restore_ledger(next.setup, records, now());
   if (const Misfit* limit = lost_limit(restored.misfits))
     throw InputError{limit->loss + "; lift that limit first"};
@@ -162,7 +179,7 @@ void Daemon::change_site(LoadedSite& next) {
     restored.ledger.release = state.ledger.release;
   });
   loop_.adopt(std::move(restored.ledger), next.drivers);
-  make_drivers_.with([&](auto& make) { make = std::move(next.make_drivers); });
+  make_drivers_ = std::move(next.make_drivers);
   state_.with([&](State& state) { state.alarms.let_go(reload_alarm, now()); });
   journal_.edit(own_name, [](Edit& edit) { edit.audit("site.reload", ""); });
   misfits_.clear();
@@ -173,7 +190,9 @@ void Daemon::reload() {
   try {
     load_admin_token();
     LoadedSite next = source_();
+    std::unique_lock lock{changing_};
     journal_.between_edits([&] { change_site(next); });
+    lock.unlock();
     // These are the old ones now, and a BMC has few sessions to spare.
     next.drivers.reset();
     loop_.start_drivers();

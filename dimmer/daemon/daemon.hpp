@@ -71,6 +71,9 @@ class Daemon {
   void change_site(LoadedSite& next);
   /// Deletes or rewrites the records that the site has outgrown, if this daemon leads.
   void settle(std::vector<Misfit> misfits);
+  void start_alone();
+  /// `blind`: caps are in force and there are no readings yet, so a step would only disturb them.
+  void start_beating(bool blind);
   Seconds beat(long missed);
 
   SiteSource source_;
@@ -84,7 +87,8 @@ class Daemon {
   Clock clock_;
   Events events_;
   Guarded<State> state_;
-  Guarded<LoadedSite::MakeDrivers> make_drivers_{{}};
+  std::mutex changing_;  ///< keeps a change of site and a change of role apart
+  LoadedSite::MakeDrivers make_drivers_;
   std::vector<Misfit> misfits_;  ///< that a standby has met; only the journal's thread uses it
   Journal journal_;
   ControlLoop loop_;

@@ -30,7 +30,7 @@ void account_for(State& state, Update& update, Time now) {
 
 std::vector<store::Record> Daemon::stored_records() {
   std::vector<store::Record> records;
-  journal_.between_edits([&] { records = database_.records(); });
+  journal_.between_edits([&] { records = journal_.records(); });
   return records;
 }
 
@@ -57,6 +57,8 @@ void Daemon::follow(Update update) {
 }
 
 void Daemon::lead(long epoch, const std::function<void()>& open) {
+  const std::lock_guard lock{changing_};
+  metronome_.reset();
   // Schedulers' latest calls went to the old leader, so each waiting job gets its full time again.
   state_.with([&](State& state) {
     JobBook& jobs = state.ledger.jobs;
@@ -64,7 +66,7 @@ void Daemon::lead(long epoch, const std::function<void()>& open) {
       if (record.job.waiting) jobs.note_asked(id, now());
     }
   });
-  loop_.lead(epoch);
+  const bool blind = loop_.lead(epoch);
   open();
   loop_.start_drivers();
   log_info(fmt::format("leading, in epoch {}", epoch));
@@ -72,14 +74,16 @@ void Daemon::lead(long epoch, const std::function<void()>& open) {
     edit.write(epoch_record(epoch));
     edit.audit("daemon.lead", "", fmt::format("epoch {}", epoch));
   });
+  start_beating(blind);
   journal_.between_edits([this] { settle({}); });
 }
 
 void Daemon::stand_by() {
   // Fresh ones hold no orders, and the old ones' sessions and connections are left to the next leader.
   ControlLoop::Drivers drivers;
+  const std::lock_guard lock{changing_};
   try {
-    drivers = make_drivers_.with([](const LoadedSite::MakeDrivers& make) { return make(); });
+    drivers = make_drivers_();
   } catch (const InputError& error) {
     log_warning(fmt::format("the drivers stay as they are, at rest: {}", error.what()));
   }

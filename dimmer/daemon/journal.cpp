@@ -34,8 +34,9 @@ void append(store::Batch& to, store::Batch& more) {
 void drop_superseded(std::vector<store::Record>& records) {
   std::set<std::pair<std::string, std::string>> later;
   std::vector<store::Record> kept;
-  for (auto record = records.rbegin(); record != records.rend(); ++record) {
-    if (later.emplace(record->kind, record->id).second) kept.push_back(std::move(*record));
+  for (; !records.empty(); records.pop_back()) {
+    if (later.emplace(records.back().kind, records.back().id).second)
+      kept.push_back(std::move(records.back()));
   }
   records = std::move(kept);
 }
@@ -128,6 +129,16 @@ void Journal::copy(store::Batch batch) {
   written_commands_.reset();
   for (const store::LogEntry& entry : batch.entries) events_.publish(entry.book, entry.body);
   keep(std::move(batch), store::Survives::crash);
+}
+
+std::vector<store::Record> Journal::records() {
+  std::vector<store::Record> records = database_.records();
+  records.insert(records.end(), unwritten_.records.begin(), unwritten_.records.end());
+  drop_superseded(records);
+  std::erase_if(records, [](const store::Record& record) { return !record.body; });
+  std::ranges::sort(records, {},
+                    [](const store::Record& record) { return std::tie(record.kind, record.id); });
+  return records;
 }
 
 std::exception_ptr Journal::save(store::Batch& batch) {

@@ -39,6 +39,8 @@ class Journal {
 
   /// On a standby, from a task between edits: writes down what the leader has.
   void copy(store::Batch batch);
+  /// From a task between edits: what is on disk, with what the disk has refused so far.
+  std::vector<store::Record> records();
 
  private:
   struct Queued {

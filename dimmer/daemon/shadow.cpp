@@ -31,22 +31,36 @@ std::vector<int> working_gpus_by_rack(const Site& site, const std::vector<Job>& 
 
 }  // namespace
 
+void AsIfObeyed::Capping::add(const Capping& part, double share) {
+  *this = {excess + share * part.excess, ceiling + share * part.ceiling, peak + share * part.peak};
+}
+
 AsIfObeyed::AsIfObeyed(const Site& site, Snapshot truth, const Commands& commands, Time now)
-    : site_(site), now_(now), snapshot_(std::move(truth)), excess_(site.devices.size()) {
+    : site_(site), now_(now), snapshot_(std::move(truth)), devices_(site.devices.size()) {
   const std::vector<int> working = working_gpus_by_rack(site, snapshot_.jobs);
   for (RackIndex rack = 0; rack < site.racks.size(); ++rack) {
-    relieve_feeds(rack, cap_rack(rack, commands.racks[rack], working[rack]));
+    add_to_feeds(rack, cap_rack(rack, commands.racks[rack], working[rack]));
   }
-  for (DeviceIndex device = site.devices.size() - 1; device > grid_connection; --device) {
-    excess_[*site.devices[device].parent] += excess_[device];
-  }
-  for (DeviceIndex device = 0; device < site.devices.size(); ++device) {
-    lessen(snapshot_.devices[device].power, excess_[device]);
-    lessen(snapshot_.devices[device].worst_phase, excess_[device] / 3);
+  for (DeviceIndex device = site.devices.size(); device-- > 0;) {
+    const Watts own = site.devices[device].other_load + site.devices[device].cooling;
+    devices_[device].add({0_W, own, own}, 1);
+    cap_meter(device);
+    if (const auto parent = site.devices[device].parent) devices_[*parent].add(devices_[device], 1);
   }
 }
 
-Watts AsIfObeyed::cap_rack(RackIndex rack, const RackCommand& command, int working_gpus) {
+/// A meter may show a surge before the racks do.
+void AsIfObeyed::cap_meter(DeviceIndex device) {
+  Capping& capping = devices_[device];
+  DeviceReading& reading = snapshot_.devices[device];
+  if (const std::optional<Watts> power = fresh(reading.power, now_, site_.control.stale_after)) {
+    capping.excess = std::max(capping.excess, excess_of(std::min(*power, capping.peak), capping.ceiling));
+  }
+  lessen(reading.power, capping.excess);
+  lessen(reading.worst_phase, capping.excess / 3);
+}
+
+AsIfObeyed::Capping AsIfObeyed::cap_rack(RackIndex rack, const RackCommand& command, int working_gpus) {
   const Platform& platform = site_.platform_of(rack);
   RackReading& reading = snapshot_.racks[rack];
   const auto is_fresh = [&](const Reading<Watts>& power) {
@@ -71,17 +85,18 @@ Watts AsIfObeyed::cap_rack(RackIndex rack, const RackCommand& command, int worki
     highest = std::max(highest, gpu.cap);
   }
   hold_under(reading.gpu_cap, highest);
-  const Watts excess = hosts == platform.hosts       ? of_hosts
-                       : is_fresh(reading.gpu_power) ? excess_of(reading.gpu_power->value, ceiling)
-                       : is_fresh(reading.power)
-                           ? excess_of(reading.power->value, ceiling + platform.other_load)
-                           : of_hosts;
-  lessen(reading.gpu_power, excess);
+  const bool own_figure = hosts < platform.hosts && is_fresh(reading.gpu_power);
+  const Watts of_gpus = own_figure ? excess_of(reading.gpu_power->value, ceiling) : of_hosts;
+  if (reading.gpu_power) lessen(reading.gpu_power, excess_of(reading.gpu_power->value, ceiling));
+  // The rack's reading may be the newer one, or the only one.
+  ceiling += platform.other_load;
+  const Watts excess =
+      is_fresh(reading.power) ? std::max(of_gpus, excess_of(reading.power->value, ceiling)) : of_gpus;
   lessen(reading.power, excess);
-  return excess;
+  return {excess, ceiling, platform.peak_power()};
 }
 
-void AsIfObeyed::relieve_feeds(RackIndex rack, Watts excess) {
+void AsIfObeyed::add_to_feeds(RackIndex rack, const Capping& capping) {
   const auto is_dead = [&](DeviceIndex feed) {
     return fresh(snapshot_.devices[feed].energized, now_, site_.control.stale_after) == false;
   };
@@ -89,13 +104,13 @@ void AsIfObeyed::relieve_feeds(RackIndex rack, Watts excess) {
   DeviceIndex second = site_.racks[rack].second_feed.value_or(first);
   if (is_dead(first)) first = second;
   if (is_dead(second)) second = first;
-  excess_[first] += excess / 2;
-  excess_[second] += excess / 2;
+  devices_[first].add(capping, 0.5);
+  devices_[second].add(capping, 0.5);
 }
 
 void AsIfObeyed::restore(Status& status) const {
   for (DeviceIndex device = 0; device < status.devices.size(); ++device) {
-    if (std::optional<Watts>& power = status.devices[device].power) *power += excess_[device];
+    if (std::optional<Watts>& power = status.devices[device].power) *power += devices_[device].excess;
   }
 }
 

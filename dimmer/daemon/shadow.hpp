@@ -17,14 +17,23 @@ class AsIfObeyed {
   void restore(Status& status) const;
 
  private:
-  /// Returns what it took off the rack's power.
-  Watts cap_rack(RackIndex rack, const RackCommand& command, int working_gpus);
-  void relieve_feeds(RackIndex rack, Watts excess);
+  /// Of a rack, or summed over those under a device.
+  struct Capping {
+    Watts excess;   ///< taken off its power
+    Watts ceiling;  ///< its load at the caps
+    Watts peak;     ///< its load uncapped
+
+    void add(const Capping& part, double share);
+  };
+
+  Capping cap_rack(RackIndex rack, const RackCommand& command, int working_gpus);
+  void add_to_feeds(RackIndex rack, const Capping& capping);
+  void cap_meter(DeviceIndex device);
 
   const Site& site_;
   Time now_;
   Snapshot snapshot_;
-  std::vector<Watts> excess_;  ///< by device
+  std::vector<Capping> devices_;
 };
 
 }  // namespace dimmer::daemon

@@ -123,6 +123,7 @@ TEST_CASE("the fence keeps out repeats and deposed leaders, but not a daemon tha
   cluster::EpochFence fence;
   CHECK(fence.admits(4, now, 15_s));
   CHECK(!fence.admits(4, now, 15_s));
+  CHECK(!fence.admits(4, now - 1_s, 15_s));
   CHECK(fence.admits(5, now - 1_s, 15_s));
   CHECK(!fence.admits(4, now + 1_s, 15_s));
   CHECK(!fence.admits(1, now + 14_s, 15_s));

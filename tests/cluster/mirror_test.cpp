@@ -75,6 +75,25 @@ TEST_CASE("a log that has lost its end does not take a folder back with it, unle
   CHECK(jobs_in(update.displaced) == Words{"+a"});
 }
 
+TEST_CASE("a later epoch that went on from before this daemon's place is not taken for its descendant") {
+  const auto displaced_by_claim_from = [](cluster::Stamp place) {
+    Mirror claimant{{}, "hall", false};
+    claimant.take({{whole(place, {})}, true});
+    return jobs_in(follower().take({{whole({3, 0}, claimant.records_for(3))}, true}).displaced);
+  };
+  CHECK(displaced_by_claim_from({2, 4}) == Words{"+a"});
+  CHECK(displaced_by_claim_from({2, 6}).empty());
+}
+
+TEST_CASE("reseeding needs a folder with state, and nobody else in the lead") {
+  CHECK_THROWS_WITH(Mirror({}, "hall", true), containing("would wipe"));
+  Mirror mirror{{job("mine")}, "hall", true};
+  CHECK(mirror.take({{whole({2, 0}, {job("theirs")})}, true}).batch.empty());
+  CHECK(jobs_in(mirror.records_for(3)) == Words{"+mine"});
+  CHECK_THROWS_WITH(mirror.take({{change({2, 1}, {})}}), containing("another daemon leads"));
+  CHECK_THROWS_WITH(mirror.take({}), containing("another daemon leads"));
+}
+
 TEST_CASE("an entry keeps what is missing missing, and any text") {
   const Entry sent{.stamp = {1, 2},
                    .batch = {.records = {{"limit", "\"é\"\\", std::nullopt}},

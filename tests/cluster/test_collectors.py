@@ -136,6 +136,21 @@ class Collectors(Bed):
             program.wait_for("reloaded the site")
         eventually(lambda: self.truth("grid_w") < 50000, "live caps")
 
+    def test_a_reload_may_coincide_with_a_change_of_role(self):
+        nats, site = Nats(self), self.emulate({key: value for key, value in HALL.items() if key != "collectors"})
+        texts = [site.read_text(), json.dumps(HALL | {"racks": HALL["racks"][:1]})]
+        (daemon,) = self.daemons(nats, 1, site)
+        for text, racks in ((texts[1], 2), (texts[0], 4)):
+            epoch = daemon.get("/v1/status")["epoch"]
+            daemon.signal(signal.SIGSTOP)
+            site.write_text(text)
+            daemon.signal(signal.SIGHUP)
+            time.sleep(3)
+            daemon.signal(signal.SIGCONT)
+            eventually(lambda: daemon.leads() and daemon.get("/v1/status")["epoch"] > epoch and len(daemon.caps()) == racks)
+            eventually(lambda: len(daemon.get("/v1/sensors")["drivers"]) == (23 if racks == 4 else 0))
+        self.assertNotIn("step_failed", daemon.log())
+
     def agent_site(self, **more):
         return self.write("site.json", {
             "version": 1, "mode": "live", "actuators": [{"kind": "agent"}], "control": HALL["control"],

@@ -100,6 +100,33 @@ class Outages(Bed):
                 eventually(lambda: not writer.lost_by(daemon))
             server.kill()
 
+    def test_the_daemon_with_the_newest_state_restores_a_wiped_server(self):
+        nats = Nats(self)
+        leader, behind = self.daemons(nats, 2)
+        behind.stop()
+        self.assertEqual(leader.call("PUT", "/v1/limits/cut", {"device": "site", "limit_w": 120000}).status, 201)
+
+        def wipe():
+            nats.servers[0].kill()
+            shutil.rmtree(nats.stores[0])
+
+        wipe()
+        behind.start()
+        nats.servers[0].start()
+        eventually(lambda: behind.ids("limits") == ["cut"])
+
+        # One that was down meanwhile cannot have its say, but tells what was lost.
+        behind.stop()
+        eventually(lambda: leader.call("PUT", "/v1/limits/later", {"device": "site", "limit_w": 110000}).status in (200, 201))
+        leader.stop()
+        wipe()
+        nats.servers[0].start()
+        behind.start()
+        eventually(behind.leads)
+        leader.start()
+        eventually(lambda: "state_replaced" in leader.alarms())
+        eventually(lambda: "limit later" in [entry["subject"] for entry in leader.get("/v1/audit")["entries"]])
+
     def test_a_daemon_waits_for_nats_and_says_what_is_wrong(self):
         nats = Nats(self, config="")
         daemon = Daemon(self, "daemon", self.write("site.json", small_site()), [], {"DIMMER_NATS_URL": nats.url})

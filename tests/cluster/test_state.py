@@ -1,6 +1,7 @@
 """The shared state: joining it, leaving it, and keeping it small."""
 
 import json
+import resource
 import signal
 import unittest
 
@@ -53,6 +54,7 @@ class State(Bed):
         eventually(standby.leads)
         daemon.start()
         eventually(lambda: daemon.ids("limits") == ["meanwhile", "shared"])
+        self.assertNotIn("state_replaced", daemon.alarms())
 
         # A flag that is left in place does nothing more.
         standby.kill()
@@ -98,6 +100,24 @@ class State(Bed):
         leader.kill()
         eventually(standby.leads)
         self.assertEqual(standby.ids("jobs"), ["far"])
+
+    def test_a_standby_whose_disk_is_full_keeps_up_through_a_reload(self):
+        leader, standby = self.daemons(Nats(self), 2)
+        # Past the log's size and short of the database's.
+        resource.prlimit(standby.process.pid, resource.RLIMIT_FSIZE, (8192, resource.RLIM_INFINITY))
+        eventually(lambda: "storage_failed" in standby.alarms())
+        self.assertEqual(leader.call("PUT", "/v1/limits/cut", CUT).status, 201)
+        eventually(lambda: standby.ids("limits") == ["cut"])
+        standby.signal(signal.SIGHUP)
+        standby.wait_for("reloaded the site")
+        leader.kill()
+        eventually(standby.leads)
+        self.assertEqual(standby.call("PUT", "/v1/limits/more", CUT).status, 201)
+        resource.prlimit(standby.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        standby.wait_for("cleared storage_failed")
+        self.restart(standby)
+        self.assertEqual(standby.ids("limits"), ["cut", "more"])
+        self.assertEqual(standby.call("GET", "/v1/limits", token=leader.token).status, 401)
 
     def test_the_log_stays_small_and_carries_records_longer_than_a_message(self):
         nats = Nats(self, config="jetstream {}\nmax_payload: 4096")
