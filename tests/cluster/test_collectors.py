@@ -40,7 +40,9 @@ class Collectors(Bed):
         """On one rack of each row, so that it may have more than the safe cap."""
         eventually(lambda: leader.call("PUT", "/v1/jobs/train", {"racks": "r1,r3"}).status in (200, 201), "admission")
         request(self.plant, "PUT", "/jobs/train", {"racks": "r1,r3", "workload": "steady"})
-        eventually(lambda: self.truth("gpu_cap_w") == 1400, "full caps")
+        eventually(lambda: leader.caps() == [1400, 200, 1400, 200], "full caps")
+        steps = leader.get("/v1/status")["steps"]
+        eventually(lambda: leader.get("/v1/status")["steps"] > steps + 3 and self.truth("gpu_cap_w") == 1400, "full caps in force")
 
     def test_the_loop_closes_through_collectors_and_outlives_the_leader(self):
         nats, site = Nats(self, 3), self.emulate()
