@@ -6,6 +6,7 @@
 
 #include <date/date.h>
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include "model/error.hpp"
 
@@ -60,6 +61,8 @@ Time parse_rfc3339(std::string_view text) {
   std::chrono::nanoseconds time_of_day{};
   std::chrono::minutes offset{};
   std::istringstream in{usual};
+  // The library takes a dozen digits for the seconds, and overflows.
+  if (fnmatch("*T*:*:[0-9][0-9][0-9]*", usual.c_str(), 0) == 0) in.setstate(std::ios::failbit);
   in >> date::parse("%FT", day) >> date::parse("%T%Ez", time_of_day, offset);
   // The library reads 25:99 as a duration.
   constexpr std::size_t tens_of_minutes = std::string_view{"2027-01-05T14:"}.size();
