@@ -38,13 +38,12 @@ def site_file() -> dict[str, Any]:
 
 
 class Tap(threading.Thread):
-    """Counts the racks that cross the bus, and notes when each part last reported."""
+    """Notes when each part reports on the bus, and for how many racks."""
 
     def __init__(self, port: int) -> None:
         super().__init__(daemon=True)
         self.socket = socket.create_connection(("127.0.0.1", port))
-        self.racks, self.bytes = 0, 0
-        self.reported: dict[str, float] = {}
+        self.reports: dict[str, list[tuple[float, int]]] = {}
         self.start()
 
     def run(self) -> None:
@@ -54,10 +53,15 @@ class Tap(threading.Thread):
             if words[0] == b"PING":
                 self.socket.sendall(b"PONG\r\n")
             if words[0] == b"MSG":
-                self.reported[words[1].decode().rpartition(".")[2]] = time.monotonic()
-                body = stream.read(int(words[-1]) + 2)
-                self.racks += body.count(b'"id":"r')
-                self.bytes += len(body)
+                racks = stream.read(int(words[-1]) + 2).count(b'"id":"r')
+                self.reports.setdefault(words[1].decode().rpartition(".")[2], []).append((time.monotonic(), racks))
+
+    def last_report(self, part: int) -> float:
+        return self.reports[f"part{part}"][-1][0]
+
+    def racks_a_second(self, since: float) -> float:
+        parts = [[report for report in reports if report[0] > since] for reports in self.reports.values()]
+        return sum(sum(racks for _, racks in part[1:]) / (part[-1][0] - part[0][0]) for part in parts)
 
 
 def feed(url: str, token: str) -> None:
@@ -75,30 +79,19 @@ def feed(url: str, token: str) -> None:
         request(url, "POST", "/v1/telemetry", {"racks": readings, "devices": devices}, token)
 
 
-def feed_each_second(bed: Bed, urls: list[str], token: str) -> None:
-    due = [time.monotonic()]
-
-    def feed_all() -> None:
-        due[0] += 1
-        for url in urls:
-            feed(url, token)
-        time.sleep(max(0, due[0] - time.monotonic()))
-
-    Repeating(bed, feed_all, 0)
-
-
 def probe(board: int, urls: list[str], token: str, tap: Tap) -> tuple[float, float]:
     """Seconds to the command: from the collector's getting the reading, and from its sending it."""
     part = board // BOARDS_A_BUILDING // BUILDINGS_A_PART
 
     def cap() -> float:
-        reply = request(urls[part], "GET", f"/v1/commands?host=r{board * RACKS_A_BOARD}-1", token=token)
+        reply = request(urls[part], "GET", f"/v1/commands?host=r{board * RACKS_A_BOARD + RACKS_A_BOARD // 2}-1", token=token)
         return float(reply.body["racks"][0]["gpu_cap_w"])
 
-    before, began = cap(), time.monotonic()
+    before = cap()
     request(urls[part], "POST", "/v1/telemetry", {"devices": [{"id": f"msb{board}", "on_generator": True}]}, token)
-    eventually(lambda: tap.reported[f"part{part}"] > began)
-    sent = tap.reported[f"part{part}"]
+    began = time.monotonic()
+    eventually(lambda: tap.last_report(part) > began)
+    sent = tap.last_report(part)
     eventually(lambda: cap() < before - 50, f"a cut from {before} W under msb{board}", 10)
     return time.monotonic() - began, time.monotonic() - sent
 
@@ -121,19 +114,20 @@ def run(bed: Bed) -> None:
     jobs = [{"id": f"j{n}", "racks": racks_between(n * RACKS // JOBS, (n + 1) * RACKS // JOBS)} for n in range(JOBS)]
     assert leader.call("PUT", "/v1/jobs?scheduler=bench", {"jobs": jobs}).status == 200
     tap = Tap(nats.ports[0])
-    feed_each_second(bed, urls, leader.token)
+    # More often than the collectors report, so that each report has news of every rack.
+    Repeating(bed, lambda: [feed(url, leader.token) for url in urls], 0.5)
     time.sleep(60)
 
     groups = {"leader": [leader], "standby": [standby], "all collectors": collectors, "all of NATS": nats.servers}
     used = {name: sum(map(cpu_seconds, group)) for name, group in groups.items()}
     missed = leader.get("/v1/status")["missed_periods"]
-    racks, size, began = tap.racks, tap.bytes, time.monotonic()
+    began = time.monotonic()
     delays = []
     for number in range(PROBES):
         time.sleep(random.random())
         delays.append(probe(number * (BOARDS - 1) // PROBES, urls, leader.token, tap))
     took = time.monotonic() - began
-    print(f"through NATS: {(tap.racks - racks) / took:,.0f} racks a second, {(tap.bytes - size) / took / 1e6:.1f} MB/s; "
+    print(f"through NATS: {tap.racks_a_second(began):,.0f} racks a second; "
           f"{len(leader.get('/v1/sensors')['stale'])} stale sensors, {leader.get('/v1/status')['missed_periods'] - missed} missed periods")
     for title, times in zip(("reaching its collector", "leaving its collector"), zip(*delays)):
         print(f"a command is back {statistics.median(times):.2f} s after a reading's {title}; worst of {PROBES}, {max(times):.2f} s")

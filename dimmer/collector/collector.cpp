@@ -20,6 +20,9 @@ using equipment::Scope;
 
 /// A report leaves this far into the leader's period, so that it comes just before the next step.
 constexpr double report_phase = 0.75;
+/// Of a period: how much later one report may be than the last, so that commands which come late once do not
+/// make it miss a step.
+constexpr double phase_creep = 0.05;
 /// Of a period: how often the clock is looked at.
 constexpr double tick = 0.02;
 /// After this many periods without the leader, agents are left to count down the commands that they have.
@@ -106,7 +109,7 @@ void Collector::obey(const std::string& text) {
   running_.orders = orders;
   heard_at_ = uptime();
   const Seconds period = running_.site.setup->site.control.period;
-  report_due_ = std::min(heard_at_, reported_at_ + period) + report_phase * period;
+  report_due_ = std::min(heard_at_ + report_phase * period, reported_at_ + (1 + phase_creep) * period);
   const Standing standing = orders->shadow ? Standing::shadow : Standing::commanded;
   if (std::exchange(standing_, standing) != standing || new_leader) {
     daemon::log_info(fmt::format("following the leader of epoch {}{}", orders->epoch,
