@@ -15,11 +15,18 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr long format_version = 1;
+constexpr double most_count = 0x1p52;  ///< of epochs or entries, which JSON must hold exactly
 constexpr auto kind_names = std::to_array<std::string_view>({"change", "whole", "resignation"});
 
 constexpr std::array history_columns{&store::HistoryRow::grid,     &store::HistoryRow::grid_min,
                                      &store::HistoryRow::grid_max, &store::HistoryRow::storage,
                                      &store::HistoryRow::limit,    &store::HistoryRow::gpu_cap};
+
+/// -1 for what is no count.
+long count_in(const Json& entry, const char* key) {
+  const double count = entry.at(key).get<double>();
+  return count >= 0 && count <= most_count ? static_cast<long>(count) : -1;
+}
 
 store::Batch batch_in(const Json& entry) {
   store::Batch batch;
@@ -66,18 +73,17 @@ std::string encode(const Entry& entry) {
 std::optional<Entry> decode(const std::string& text) {
   try {
     const Json entry = Json::parse(text);
-    if (const long version = entry.at("version").get<long>(); version > format_version) {
+    if (const long version = count_in(entry, "version"); version > format_version) {
       throw InputError{
           fmt::format("a newer release wrote the shared log (version {}; this one reads up to {})", version,
                       format_version)};
     }
     const auto* const kind = std::ranges::find(kind_names, entry.at("kind").get<std::string>());
     if (kind == kind_names.end()) return std::nullopt;
-    return Entry{static_cast<Entry::Kind>(kind - kind_names.begin()),
-                 {entry.at("epoch").get<long>(), entry.at("number").get<long>()},
-                 entry.at("holder").get<std::string>(),
-                 entry.at("url").get<std::string>(),
-                 batch_in(entry)};
+    const Stamp stamp{count_in(entry, "epoch"), count_in(entry, "number")};
+    if (stamp.epoch < 0 || stamp.number < 0) return std::nullopt;
+    return Entry{static_cast<Entry::Kind>(kind - kind_names.begin()), stamp,
+                 entry.at("holder").get<std::string>(), entry.at("url").get<std::string>(), batch_in(entry)};
   } catch (const Json::exception&) {
     return std::nullopt;
   }

@@ -19,6 +19,7 @@ void api(std::string_view input);
 void http_device(std::string_view input);
 void modbus_device(std::string_view input);
 void agent(std::string_view input);
+void bus(std::string_view input);
 
 struct Target {
   std::string_view name;  ///< also that of its folder in corpus/
@@ -36,6 +37,7 @@ inline constexpr auto targets = std::to_array<Target>({{"quantity", quantity},
                                                        {"api", api},
                                                        {"http_device", http_device},
                                                        {"modbus_device", modbus_device},
-                                                       {"agent", agent}});
+                                                       {"agent", agent},
+                                                       {"bus", bus}});
 
 }  // namespace dimmer::fuzz

@@ -61,7 +61,7 @@ const test::TempFolder& scratch() {
 }
 
 config::SiteFile small_site() {
-  static const json::Document document = json::Document::parse(R"({"version": 1,
+  static const json::Document document = json::Document::parse(R"({"version": 1, "collectors": ["msb1"],
     "platforms": {"p": {"base": "catalina", "hosts": 2}},
     "devices": [{"id": "site", "limit": "45 kW"}, {"id": "msb[1-2]", "parent": "site", "limit": "30 kW"}],
     "racks": [{"id": "r[1-4]", "parents": "msb[1-2]", "platform": "p", "hosts": "gpu[1-8]"}],
