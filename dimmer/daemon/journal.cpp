@@ -64,10 +64,20 @@ void Journal::note(std::shared_ptr<const Step> step, store::Batch batch, std::fu
 }
 
 void Journal::between_edits(const std::function<void()>& task) {
-  const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
-  std::future<void> finished = packaged->get_future();
-  worker_.post([packaged] { (*packaged)(); });
-  finished.get();
+  // An exception is kept on this thread's side, since TSan cannot follow the count of its owners.
+  std::exception_ptr failure;
+  const auto finished = std::make_shared<std::promise<void>>();
+  const std::future<void> future = finished->get_future();
+  worker_.post([&task, &failure, finished] {
+    try {
+      task();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    finished->set_value();
+  });
+  future.wait();
+  if (failure) std::rethrow_exception(failure);
 }
 
 void Journal::wake(Inbox& inbox) {
