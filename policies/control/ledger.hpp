@@ -30,6 +30,9 @@ class Ledger {
 
   void resume(const Layout& layout, const Commands& in_force);
 
+  /// Nothing works in this slot, though it has a job.
+  void note_idle(std::size_t slot) { slots_[slot].idle = true; }
+
   /// Puts `in_force` in the place of what was last recorded, or after what an earlier call gave.
   void overrule(const Site& site, const Layout& layout, const Commands& in_force);
 

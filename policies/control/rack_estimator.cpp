@@ -9,6 +9,13 @@ namespace {
 constexpr std::size_t fewest_trials = 4;
 constexpr std::size_t racks_per_trial = 100;
 
+/// Shares of a rack's idle power. Between them it is neither switched off nor plausibly on.
+constexpr double dark_share = 0.1;
+constexpr double sunken_share = 0.6;
+/// So many racks in that state point to the sensors, and not to hosts that are out for repair.
+constexpr std::size_t fewest_sunken = 2;
+constexpr std::size_t racks_per_sunken = 10;
+
 /// A whole rack's value: its own reading, or the sum over its hosts if every one has a fresh reading.
 Reading<Watts> whole_rack(const Tick& tick, RackIndex rack, const Reading<Watts>& own,
                           Reading<Watts> HostReading::* part) {
@@ -90,6 +97,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
                            const std::vector<Calibration>& calibrations) {
   draws_.assign(tick.layout.slots.size(), std::nullopt);
   with_jobless_.clear();
+  sunken_.clear();
   std::ranges::fill(stored_, 0_W);
   for (StoreIndex store = 0; store < tick.site.stores.size(); ++store) {
     const std::optional<RackIndex> rack = tick.site.stores[store].rack;
@@ -125,6 +133,7 @@ void RackEstimator::update(const Tick& tick, const Ledger& ledger,
     share_out(tick, ledger, rack, gpu_power, gpus);
     look_for_unannounced(tick, ledger, rack, load, gpus);
   }
+  doubt_low_readings(tick);
   hold_trials(tick);
 }
 
@@ -148,6 +157,8 @@ std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackInd
     tick.alert(AlertKind::rack_implausible, rack);
     return std::nullopt;
   }
+  if (load > dark_share * platform.idle_power() && load < sunken_share * platform.idle_power())
+    sunken_.push_back(rack);
   // A rack that is dark, or on batteries that nobody reads, can be back at its caps at any moment.
   if (load < platform.idle_power() / 2) return std::nullopt;
   if (reading->value > 0_W && memory_[rack].watch.frozen(*reading)) {
@@ -155,6 +166,14 @@ std::optional<Watts> RackEstimator::believable_reading(const Tick& tick, RackInd
     return std::nullopt;
   }
   return reading->value;
+}
+
+// A working rack that reads low looks like one whose GPUs rest, but an idle rack has nothing to shed. So when
+// many read far under their idle power, all readings may be low alike, and none is a basis for a loan.
+void RackEstimator::doubt_low_readings(const Tick& tick) {
+  if (sunken_.size() < std::max(fewest_sunken, views_.size() / racks_per_sunken)) return;
+  for (const RackIndex rack : sunken_) tick.alert(AlertKind::rack_implausible, rack);
+  for (RackView& view : views_) view.unused = 0_W;
 }
 
 void RackEstimator::learn_other_load(const Tick& tick, RackIndex rack, Watts load, const GpuBounds& gpus,

@@ -53,6 +53,7 @@ class RackEstimator {
   };
 
   std::optional<Watts> believable_reading(const Tick& tick, RackIndex rack);
+  void doubt_low_readings(const Tick& tick);
   void learn_other_load(const Tick& tick, RackIndex rack, Watts load, const GpuBounds& gpus,
                         bool contradicted);
   void share_out(const Tick& tick, const Ledger& ledger, RackIndex rack, Watts gpu_power,
@@ -66,6 +67,7 @@ class RackEstimator {
   std::vector<Memory> memory_;
   std::vector<Jobless> jobless_;
   std::vector<RackIndex> with_jobless_;  ///< the racks that have GPUs of no job
+  std::vector<RackIndex> sunken_;        ///< those that read far under their idle power, yet are not dark
   std::vector<std::optional<Watts>> draws_;
   std::vector<Watts> stored_;  ///< by rack: what its own stores deliver
 };

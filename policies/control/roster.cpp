@@ -11,6 +11,15 @@ namespace {
 /// A crew that draws this share of its cap could use more.
 constexpr double busy_share = 0.8;
 
+/// The slot holds the lowest cap, as free GPUs do, and its rack reads less than work at that cap would draw.
+bool yet_to_start(const Tick& tick, const Slot& slot, const SlotCaps& caps, const RackView& rack) {
+  const Platform& platform = tick.site.platform_of(slot.rack);
+  if (!rack.read || caps.cap > platform.gpu_min_cap || caps.floor > 0_W) return false;
+  const Watts least_at_work =
+      least_share_of_nameplate * platform.idle_power() + slot.gpus * (caps.cap - platform.gpu_idle);
+  return *rack.read < (1 - surplus_share) * least_at_work;
+}
+
 }  // namespace
 
 Roster::Roster(const Site& site)
@@ -120,7 +129,21 @@ void Roster::adopt_floors() {
   adopted_ = true;
 }
 
+// Stored commands don't say which jobs they were for. One that was admitted since may have its first cap at
+// once, but only the readings can tell it from one that was dimmed to the lowest.
+void Roster::find_unstarted(const Tick& tick, const RackEstimator& racks) {
+  const auto shows_no_work = [&](std::size_t index) {
+    const Slot& slot = layout_.slots[index];
+    return yet_to_start(tick, slot, ledger_[index], racks[slot.rack]);
+  };
+  for (const Crew& crew : layout_.crews) {
+    if (crew.tenancy != Tenancy::running || !std::ranges::all_of(crew.slots, shows_no_work)) continue;
+    for (const std::size_t slot : crew.slots) ledger_.note_idle(slot);
+  }
+}
+
 void Roster::survey(const Tick& tick, const RackEstimator& racks) {
+  if (tick.first) find_unstarted(tick, racks);
   sums_.assign(layout_.crews.size(), {});
   for (std::size_t index = 0; index < layout_.slots.size(); ++index) {
     const Slot& slot = layout_.slots[index];

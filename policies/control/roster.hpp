@@ -47,6 +47,7 @@ class Roster {
 
   Watts floor_of(std::size_t crew) const;
   void adopt_floors();
+  void find_unstarted(const Tick& tick, const RackEstimator& racks);
   bool retire(const Snapshot& snapshot, std::vector<Job>& ended) const;
   void carry_memories(const Layout& before, const std::vector<Job>& jobs, const std::vector<Job>& ended);
 

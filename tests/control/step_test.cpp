@@ -139,6 +139,39 @@ TEST_CASE("a release, and a restart on a roomier site, lift caps only within the
   }
 }
 
+TEST_CASE("a job that is admitted just after a restart gets its first cap at once, if its racks read idle") {
+  const auto [first, second, cap] = GENERATE(table<Watts, Watts, Watts>({
+      {3_kW, 3_kW, 1000_W},
+      {4_kW, 4_kW, 220_W},
+      {3_kW, 4_kW, 220_W},
+      {0_kW, 0_kW, 220_W},
+  }));
+  Bench earlier{32_kW};
+  earlier.run(1);
+  REQUIRE(earlier.cap(0) == 200_W);
+
+  Bench bench{32_kW};
+  bench.controller->resume(earlier.commands);
+  bench.set_jobs({{.id = "half", .racks = {0, 1}}});
+  bench.snapshot.racks[0].power = {first, bench.now};
+  bench.snapshot.racks[1].power = {second, bench.now};
+  bench.run(1);
+  CHECK(bench.cap(0) == cap);
+}
+
+TEST_CASE("nothing is lent while idle racks read less than they must draw") {
+  const auto [idle_reading, lends] =
+      GENERATE(table<Watts, bool>({{3_kW, true}, {1.5_kW, false}, {0_kW, true}}));
+  Bench bench{26_kW};
+  bench.set_jobs({{.id = "owner", .racks = {0}, .priority = 1}, {.id = "borrower", .racks = {1}}});
+  bench.run(120, [&, idle = idle_reading] {
+    bench.snapshot.racks[0].power = {6_kW, bench.now};
+    for (const RackIndex rack : {2, 3}) bench.snapshot.racks[rack].power = {idle, bench.now};
+  });
+  CHECK((bench.status.devices[0].lent > 0_W) == lends);
+  CHECK(bench.alerted(AlertKind::rack_implausible) == !lends);
+}
+
 TEST_CASE("a standby moves on from the commands that were really sent") {
   const Watts sent = GENERATE(400_W, 620_W);
   Bench bench{32_kW};

@@ -34,6 +34,7 @@ const std::vector<Finding> defects{
     {"a BESS that has no use for the charge takes the power that could be lent", {8081, 8814}},
     {"a BESS under its reserve is not charged", {2210, 7292, 11721, 16842}},
     {"a following BESS at its reserve has a band under the load", {830, 5776, 9175, 16140}},
+    {"every sensor reads half, and power that is in use is lent", {12431}},
 };
 
 /// Seeds on which a plain comparison with the fault-free twin would blame the controller wrongly.
