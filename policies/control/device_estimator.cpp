@@ -172,7 +172,7 @@ void DeviceEstimator::learn(const Tick& tick, DeviceIndex device, Watts assumed)
 
   const bool caps_moving = sums_.held[device] - sums_.low[device] > meter_noise * racks;
   if (!view.racks_read) return;
-  const Watts largest_step = 2 * meter_noise * load;
+  const Watts largest_step = 2 * meter_noise * std::max(load, 0_W);
   if (caps_moving || interrupted_[device]) {
     // Load that is cut off will be back, and racks and meters show a moving cap at different times. But what
     // no cap explains is there for certain, and the cuts that it causes would keep the caps moving for ever.
