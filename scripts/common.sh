@@ -12,7 +12,7 @@ build_packages=(
 test_packages=(
   catch2 librapidcheck-dev coinor-libclp-dev curl openssl python3 sqlite3
   prometheus slurmctld slurmd slurm-client munge python3-pymodbus python3-serial python3-serial-asyncio mbpoll socat
-  chromium chromium-driver python3-selenium nats-server dpkg-dev file systemd
+  chromium chromium-sandbox chromium-driver python3-selenium nats-server dpkg-dev file systemd
 )
 lint_packages=(git python3 clang-format-19 clang-tidy-19)
 
